@@ -1,0 +1,1 @@
+"""What every other part shares. Imports neither torch nor ROS."""

@@ -1,0 +1,74 @@
+"""The settings that define a model. They travel inside its weights file."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from vodet_ros.core.errors import ConfigError
+
+STATE_STRIDE = 16
+"""Input pixels per cell of the state and of the flow."""
+
+Count = Annotated[int, Field(gt=0)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+T = TypeVar("T")
+
+
+class Settings:
+    """Base of the dataclasses that `parse` fills: a misspelt key is an error."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class BackboneConfig(Settings):
+    name: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    """A timm model with features at strides 8, 16 and 32."""
+    drop_last_block: bool = True
+    """Leave out a MobileNet's last, wide convolution, which only its classifier needs."""
+
+
+@dataclass(frozen=True)
+class OdeConfig(Settings):
+    steps: Count = 1
+    """Solver steps per frame, whatever the gap."""
+    method: Literal["euler", "midpoint", "rk4", "dopri5"] = "euler"
+    """A torchdiffeq solver. `dopri5` is adaptive: its work is unbounded and it cannot be exported."""
+
+
+@dataclass(frozen=True)
+class ModelConfig(Settings):
+    """The defaults are the `kitti` preset."""
+
+    classes: Annotated[tuple[str, ...], Field(min_length=1)] = ("Car", "Pedestrian", "Cyclist")
+    backbone: BackboneConfig = BackboneConfig()
+    fpn_up: bool = True
+    temporal: Literal["none", "convgru", "node-convgru"] = "node-convgru"
+    ode: OdeConfig = OdeConfig()
+    cbam: bool = True
+    width: Count = 96
+    head_width: Count = 48
+    pixels: Count = 1024 * 320
+    """The area to which frames are resized, keeping their aspect ratio."""
+    max_gap: Annotated[float, Field(gt=0, le=3600)] = 0.5
+    """Seconds without a frame after which the state starts afresh."""
+    score_threshold: Fraction = 0.3
+    nms_iou: Fraction = 0.5
+
+    def state_shape(self, height: int, width: int) -> tuple[int, int, int]:
+        """The state for an input of this size: the features, then one channel of evidence."""
+        return self.width + 1, height // STATE_STRIDE, width // STATE_STRIDE
+
+
+def parse(kind: type[T], values: Any, origin: object) -> T:
+    """Build the dataclass `kind` from plain values; `origin` names their source in errors."""
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"])) or "the top level"
+        cause = "no such setting" if first["type"] == "unexpected_keyword_argument" else first["msg"]
+        got = "" if isinstance(first["input"], dict) else f" (got {first['input']!r})"
+        raise ConfigError(f"{origin}: {key}: {cause}{got}.") from None

@@ -1,0 +1,33 @@
+"""A pretrained image encoder from timm: E(X) in equation 4 of the NODE-ConvGRU paper."""
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from vodet_ros.core.config import BackboneConfig
+from vodet_ros.core.errors import ConfigError
+
+
+class Backbone(nn.Module):
+    """Turns N x H x W x 3 bytes into features at strides 8, 16 and 32."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, config: BackboneConfig, pretrained: bool) -> None:
+        super().__init__()
+        if not timm.is_model(config.name):  # also keeps a weights file from naming a hub address
+            raise ConfigError(f"backbone.name: timm has no model {config.name!r}. See timm.list_models().")
+        encoder = timm.create_model(config.name, pretrained=pretrained, features_only=True, out_indices=(2, 3, 4))
+        if config.drop_last_block:
+            encoder.get_submodule("blocks")[-1] = nn.Identity()  # type: ignore[operator]
+        self.encoder = encoder
+        source = timm.data.resolve_model_data_config(encoder)
+        self.register_buffer("mean", 255 * torch.tensor(source["mean"]).view(3, 1, 1))
+        self.register_buffer("gain", 1 / (255 * torch.tensor(source["std"]).view(3, 1, 1)))
+        with torch.no_grad():
+            self.channels = [level.shape[1] for level in encoder.eval()(torch.zeros(1, 3, 64, 64))]
+        encoder.train()
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        return self.encoder((image.permute(0, 3, 1, 2).float() - self.mean) * self.gain)
