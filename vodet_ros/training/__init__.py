@@ -1,0 +1,1 @@
+"""Augmentation, the loss and the training loop."""

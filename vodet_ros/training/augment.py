@@ -1,0 +1,106 @@
+"""Changes to one labelled picture: where the camera looks, how it renders, and what is pasted in."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from vodet_ros.core import boxes
+from vodet_ros.core.arrays import Array, Rgb
+
+IGNORED = -1
+"""The class of a region in which a detection is neither right nor wrong."""
+
+_MIN_VISIBLE = 0.35
+_MIN_HEIGHT_PX = 10
+_LUMA = np.array([0.299, 0.587, 0.114])
+
+
+class Picture(NamedTuple):
+    rgb: Rgb
+    xyxy: Array
+    classes: Array
+
+
+@dataclass(frozen=True)
+class View:
+    """A window on an image."""
+
+    centre_xy: Array
+    zoom_xy: Array
+    """A negative x mirrors it."""
+    size_wh: tuple[int, int]
+
+    def render(self, source: Picture) -> Picture:
+        shift = np.array(self.size_wh) / 2 - self.centre_xy * self.zoom_xy
+        # warpAffine maps pixel centres, and boxes are measured between pixel edges.
+        matrix = np.column_stack([np.diag(self.zoom_xy), shift + (self.zoom_xy - 1) / 2])
+        rgb = cv2.warpAffine(source.rgb, matrix, self.size_wh, borderValue=(114, 114, 114))
+        whole = np.sort(source.xyxy.reshape(-1, 2, 2) * self.zoom_xy + shift, axis=1).reshape(-1, 4)
+        xyxy = boxes.clip(whole, *self.size_wh)
+        visible = boxes.area(xyxy)
+        usable = (visible >= _MIN_VISIBLE * boxes.area(whole)) & (xyxy[:, 3] - xyxy[:, 1] >= _MIN_HEIGHT_PX)
+        return Picture(rgb, xyxy[visible > 0], np.where(usable, source.classes, IGNORED)[visible > 0])
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def random_zoom(rng: Generator, zoom: float) -> Array:
+    """`zoom` along x and y, slightly squashed, and mirrored half of the time."""
+    squash = log_uniform(rng, 0.93, 1.07)
+    return np.array([zoom * squash * rng.choice((-1, 1)), zoom / squash])
+
+
+class Look:
+    """One camera's colour: saturation, hue, white balance, exposure and gamma. It stays the same along a stream."""
+
+    def __init__(self, rng: Generator) -> None:
+        saturation = 0 if rng.random() < 0.05 else rng.uniform(0.5, 1.4)
+        mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
+        if rng.random() < 0.15:
+            mix = mix[rng.permutation(3)]
+        gain = log_uniform(rng, 0.65, 1.4) * rng.uniform(0.92, 1.08, (3, 1))
+        self._matrix = np.column_stack([gain * mix, np.full(3, rng.uniform(-15, 25))]).astype(np.float32)
+        self._curve = np.round(255 * np.linspace(0, 1, 256) ** log_uniform(rng, 0.65, 1.4)).astype(np.uint8)
+
+    def apply(self, rgb: Rgb) -> Rgb:
+        return cv2.LUT(cv2.transform(rgb, self._matrix), self._curve)
+
+
+def degrade(rng: Generator, rgb: Rgb, streak_chance: float) -> Rgb:
+    """What goes wrong with single frames: a motion streak, soft focus or sensor noise."""
+    if rng.random() < streak_chance:
+        reach, angle = int(rng.integers(2, 10)), rng.uniform(0, np.pi)
+        tip = np.round(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
+        kernel = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
+        cv2.line(kernel, (reach - tip).tolist(), (reach + tip).tolist(), (1.0,))
+        return cv2.filter2D(rgb, -1, kernel / kernel.sum())
+    if rng.random() < 0.1:
+        return cv2.GaussianBlur(rgb, (5, 5), rng.uniform(0.5, 1.2))
+    if rng.random() < 0.1:
+        level = int(rng.integers(3, 16))
+        return (rgb + rng.integers(-level, level + 1, rgb.shape, np.int16)).clip(0, 255).astype(np.uint8)
+    return rgb
+
+
+def paste(rng: Generator, base: Picture, patch: Picture) -> Picture:
+    """Blend `patch` into `base` at a place where it hides no object; if none turns up, leave `base` as it is."""
+    size, room = np.array(patch.rgb.shape[1::-1]), np.array(base.rgb.shape[1::-1])
+    if (size > room).any():
+        return base
+    corners = rng.integers(0, room - size + 1, (8, 2))
+    places = np.hstack([corners, corners + size])
+    free = places[(boxes.covered(base.xyxy, places) < 0.2).all(axis=0)]
+    if not len(free):
+        return base
+    left, top, right, bottom = free[0]
+    ramp_x, ramp_y = (np.minimum(np.arange(n), np.arange(n)[::-1]).clip(max=4).astype(np.float32) / 4 for n in size)
+    alpha = ramp_y[:, None] * ramp_x
+    rgb = base.rgb.copy()
+    rgb[top:bottom, left:right] = cv2.blendLinear(patch.rgb, rgb[top:bottom, left:right], alpha, 1 - alpha)
+    xyxy = np.vstack([base.xyxy, patch.xyxy + [left, top, left, top]])
+    return Picture(rgb, xyxy, np.concatenate([base.classes, patch.classes]))

@@ -1,0 +1,73 @@
+"""The settings of a training run, as `config/training/*.yaml` gives them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+from ruamel.yaml import YAML, YAMLError
+
+from vodet_ros.core.config import Count, Fraction, ModelConfig, Positive, Settings, parse
+from vodet_ros.core.errors import ConfigError
+from vodet_ros.core.text import read_text
+
+Side = Annotated[int, Field(ge=64, multiple_of=32)]
+
+
+@dataclass(frozen=True)
+class SourceConfig(Settings):
+    format: Literal["kitti", "voc-street"]
+    path: Path
+    """Relative to the run's data folder."""
+    split: str
+    weight: Positive = 1.0
+    """How often this source is drawn, against the others."""
+    zoom: tuple[Positive, Positive] = (0.55, 1.2)
+    """The range of input pixels per source pixel."""
+
+
+@dataclass(frozen=True)
+class StageConfig(Settings):
+    steps: Count
+    batch: Annotated[int, Field(ge=2)] = 16
+    crop_hw: tuple[Side, Side] = (192, 320)
+    learning_rate: Positive = 4e-3
+    stream_frames: Count = 1
+    """The mean length of a stream. At 1 every frame is a still, and the state is not trained."""
+    centred: Fraction = 0.8
+    """The share of crops that are placed on an object, the rest lying anywhere."""
+    pastes: Annotated[int, Field(ge=0)] = 0
+    """Up to this many objects from other images are pasted into each still."""
+
+
+@dataclass(frozen=True)
+class TrainConfig(Settings):
+    sources: Annotated[tuple[SourceConfig, ...], Field(min_length=1)]
+    stages: Annotated[tuple[StageConfig, ...], Field(min_length=1)]
+    model: ModelConfig = field(default_factory=ModelConfig)
+    start_from: str = "backbone"
+    """`backbone` (timm's pretrained weights), `scratch`, a preset's name or a weights file."""
+    class_weights: dict[str, Positive] = field(default_factory=dict)
+    """How often a crop is placed on each class; 1 where not given."""
+    ignore: tuple[str, ...] = ("DontCare", "Van", "Person_sitting")
+    """Labels that count as neither object nor background."""
+    frozen: tuple[str, ...] = ()
+    """Prefixes of the parameters that are not trained."""
+    backbone_rate: Fraction = 0.3
+    """The backbone's learning rate, as a share of the stage's."""
+    weight_decay: Fraction = 0.05
+    precision: Literal["fp32", "bf16"] = "fp32"
+    cache_images: bool = False
+    checkpoint_steps: Count = 250
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+def read_config(path: Path) -> TrainConfig:
+    try:
+        values = YAML(typ="safe").load(read_text(path))
+    except YAMLError as error:
+        raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None
+    config = parse(TrainConfig, values, path)
+    if unknown := set(config.class_weights) - set(config.model.classes):
+        raise ConfigError(f"{path}: class_weights: {min(unknown)!r} is not in {', '.join(config.model.classes)}.")
+    return config

@@ -1,0 +1,84 @@
+"""The labelled frames of a run, and how often each is drawn."""
+
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from vodet_ros.core import boxes
+from vodet_ros.core.arrays import Array
+from vodet_ros.core.errors import DataError
+from vodet_ros.datasets.kitti import read_kitti
+from vodet_ros.datasets.labelled import LabelledFrame
+from vodet_ros.datasets.voc_street import read_voc_street
+from vodet_ros.media.image_file import read_image
+from vodet_ros.training.augment import IGNORED, Picture
+from vodet_ros.training.config import SourceConfig, TrainConfig
+
+_READERS = {"kitti": read_kitti, "voc-street": read_voc_street}
+_OCCLUSION_PARTLY, _OCCLUSION_UNKNOWN = 1, 3
+
+
+class Spot(NamedTuple):
+    """A frame of a drive, and perhaps one object in it."""
+
+    source: SourceConfig
+    drive: list[LabelledFrame]
+    position: int
+    xyxy: Array | None
+
+
+class _Lottery:
+    def __init__(self, tickets: list[tuple[Spot, float]]) -> None:
+        self._spots = [spot for spot, _ in tickets]
+        self._limits = np.cumsum([weight for _, weight in tickets])
+
+    def draw(self, rng: Generator) -> Spot:
+        return self._spots[np.searchsorted(self._limits, rng.random() * self._limits[-1])]
+
+
+class Corpus:
+    def __init__(self, config: TrainConfig, data: Path) -> None:
+        self._classes = dict.fromkeys(config.ignore, IGNORED) | {name: i for i, name in enumerate(config.model.classes)}
+        self._read = functools.cache(read_image) if config.cache_images else read_image
+        anywhere, on_objects = [], []
+        for source in config.sources:
+            drives = _READERS[source.format](data / source.path, source.split).values()
+            anywhere += _shared(source.weight, [(spot, 1.0) for drive in drives for spot in _frames(source, drive)])
+            for name in config.model.classes:
+                by_drive = [_objects(name, _frames(source, drive)) for drive in drives]
+                # A drive shows the same few objects again and again, so its share grows only as the root of its count.
+                tickets = [(spot, len(spots) ** -0.5) for spots in by_drive for spot in spots]
+                on_objects += _shared(source.weight * config.class_weights.get(name, 1), tickets)
+        if not on_objects:
+            raise DataError(f"{data}: no image has a label of {', '.join(config.model.classes)}. Check model.classes.")
+        self.anywhere, self.on_objects = _Lottery(anywhere), _Lottery(on_objects)
+
+    def picture(self, frame: LabelledFrame) -> Picture:
+        """The frame with its labels as class numbers. Labels that are neither a class nor ignored are background."""
+        known = [i for i, name in enumerate(frame.labels.names) if name in self._classes]
+        classes = np.array([self._classes[frame.labels.names[i]] for i in known], np.int64)
+        classes[frame.labels.occlusion[known] == _OCCLUSION_UNKNOWN] = IGNORED
+        return Picture(self._read(frame.path), frame.labels.xyxy[known], classes)
+
+
+def _frames(source: SourceConfig, drive: list[LabelledFrame]) -> list[Spot]:
+    return [Spot(source, drive, position, None) for position in range(len(drive))]
+
+
+def _objects(name: str, frames: list[Spot]) -> list[Spot]:
+    """The objects of a class that are in view enough to aim at, or to paste elsewhere."""
+    spots = []
+    for spot in frames:
+        labels = spot.drive[spot.position].labels
+        clear = (labels.names == name) & (labels.occlusion <= _OCCLUSION_PARTLY) & (boxes.area(labels.xyxy) > 0)
+        spots += [spot._replace(xyxy=xyxy) for xyxy in labels.xyxy[clear]]
+    return spots
+
+
+def _shared(weight: float, tickets: list[tuple[Spot, float]]) -> list[tuple[Spot, float]]:
+    """Rescale the tickets so that together they have this weight."""
+    total = sum(share for _, share in tickets)
+    return [(spot, weight * share / total) for spot, share in tickets]

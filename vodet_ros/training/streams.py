@@ -1,0 +1,120 @@
+"""Turns a corpus into endless augmented streams, and those into batches."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from vodet_ros.core.arrays import Array
+from vodet_ros.core.flow import backward_flow, thumbnail
+from vodet_ros.datasets.labelled import LabelledFrame
+from vodet_ros.training.augment import IGNORED, Look, Picture, View, degrade, log_uniform, paste, random_zoom
+from vodet_ros.training.config import StageConfig
+from vodet_ros.training.corpus import Corpus, Spot
+
+_GROUPS = 8
+"""Groups of streams take turns, so that consecutive batches are not near copies."""
+
+_DROP_CHANCE = 0.15
+
+
+class Sample(NamedTuple):
+    picture: Picture
+    dt_s: float
+    """Zero where a stream starts."""
+    flow: Array
+
+
+class Batch(NamedTuple):
+    """Row i continues row i of the last batch of the same group, unless its dt is zero."""
+
+    group: int
+    image: Tensor
+    dt_s: Tensor
+    flow: Tensor
+    xyxy: Tensor
+    classes: Tensor
+    """Padded with empty, ignored boxes."""
+
+
+def batches(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) -> Iterator[Batch]:
+    lanes = [[_lane(corpus, stage, max_gap_s, rng) for _ in range(stage.batch)] for _ in range(_GROUPS)]
+    for group in itertools.cycle(range(_GROUPS)):
+        pictures, dt_s, flows = zip(*map(next, lanes[group]), strict=True)
+        yield Batch(
+            group,
+            torch.from_numpy(np.stack([picture.rgb for picture in pictures])),
+            torch.tensor(dt_s, dtype=torch.float32),
+            torch.from_numpy(np.stack(flows)),
+            pad_sequence([torch.from_numpy(picture.xyxy).float() for picture in pictures], True),
+            pad_sequence([torch.from_numpy(picture.classes) for picture in pictures], True, IGNORED),
+        )
+
+
+def _lane(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) -> Iterator[Sample]:
+    while True:
+        spot = (corpus.on_objects if rng.random() < stage.centred else corpus.anywhere).draw(rng)
+        view, look = _aim(rng, corpus, spot, stage.crop_hw), Look(rng)
+        length = int(rng.geometric(1 / stage.stream_frames))
+        previous = None
+        for frame, dt_s in _follow(rng, spot, length, max_gap_s):
+            picture = view.render(corpus.picture(frame))
+            if length == 1:
+                for _ in range(rng.integers(stage.pastes + 1)):
+                    picture = paste(rng, picture, _cut_out(rng, corpus))
+            rgb = degrade(rng, look.apply(picture.rgb), streak_chance=0.15 if dt_s else 0.03)
+            current = thumbnail(rgb)
+            yield Sample(picture._replace(rgb=rgb), dt_s, backward_flow(current, previous))
+            previous = current
+            view = _shake(rng, view, pixels=6 if len(spot.drive) == 1 else 2)
+
+
+def _follow(rng: Generator, spot: Spot, length: int, max_gap_s: float) -> Iterator[tuple[LabelledFrame, float]]:
+    """Up to `length` frames from the spot on, some dropped, each with the time since the last. A still repeats."""
+    last = spot.drive[spot.position]
+    yield last, 0.0
+    if len(spot.drive) == 1:
+        yield from ((last, log_uniform(rng, 0.03, 0.3)) for _ in range(min(length - 1, 2)))
+        return
+    kept = (frame for frame in spot.drive[spot.position + 1 :] if rng.random() > _DROP_CHANCE)
+    for frame in itertools.islice(kept, length - 1):
+        dt_s = (frame.stamp_ns - last.stamp_ns) / 1e9
+        if not 0 < dt_s <= max_gap_s:
+            return
+        yield frame, dt_s
+        last = frame
+
+
+def _aim(rng: Generator, corpus: Corpus, spot: Spot, crop_hw: tuple[int, int]) -> View:
+    """A random window that holds the spot's object and stays, as far as it can, inside the image."""
+    size_wh = crop_hw[::-1]
+    image_wh = np.array(corpus.picture(spot.drive[spot.position]).rgb.shape[1::-1])
+    zoom = random_zoom(rng, log_uniform(rng, *spot.source.zoom))
+    half = np.array(size_wh) / np.abs(zoom) / 2
+    if spot.xyxy is None:
+        centre = rng.random(2) * image_wh
+    else:
+        centre = spot.xyxy.reshape(2, 2).mean(axis=0) + rng.uniform(-0.8, 0.8, 2) * half
+    return View(centre.clip(np.minimum(half, image_wh - half), np.maximum(half, image_wh - half)), zoom, size_wh)
+
+
+def _shake(rng: Generator, view: View, pixels: float) -> View:
+    centre = view.centre_xy + rng.normal(0, pixels, 2) / view.zoom_xy
+    return replace(view, centre_xy=centre, zoom_xy=view.zoom_xy * np.exp(rng.normal(0, 0.002 * pixels)))
+
+
+def _cut_out(rng: Generator, corpus: Corpus) -> Picture:
+    """An object with a random margin, so that the patch's edge does not give its box away."""
+    spot = corpus.on_objects.draw(rng)
+    assert spot.xyxy is not None
+    height = spot.xyxy[3] - spot.xyxy[1]
+    zoom = random_zoom(rng, min(log_uniform(rng, 22, 100) / height, 1.3))
+    corners = (spot.xyxy + rng.uniform(0.1, 0.5, 4) * height * [-1, -0.6, 1, 0.6]).reshape(2, 2)
+    width_px, height_px = np.maximum((corners[1] - corners[0]) * np.abs(zoom), 2).astype(int).tolist()
+    return View(corners.mean(axis=0), zoom, (width_px, height_px)).render(corpus.picture(spot.drive[spot.position]))

@@ -1,0 +1,134 @@
+"""The training loop. Accelerate places it on the device and sets the precision."""
+
+import copy
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+
+from vodet_ros.core.errors import ConfigError, VodetError
+from vodet_ros.core.files import atomic
+from vodet_ros.core.weights import Weights
+from vodet_ros.model.network import Network
+from vodet_ros.training.config import StageConfig, TrainConfig
+from vodet_ros.training.corpus import Corpus
+from vodet_ros.training.loss import detection_loss
+from vodet_ros.training.precision import exempt_from_autocast
+from vodet_ros.training.streams import Batch, batches
+
+_WARM_UP_STEPS = 200
+_AVERAGE_DECAY = 0.998
+_MAX_GRADIENT_NORM = 10.0
+
+
+class Trainer:
+    """Trains into the folder `out`, carrying on from the checkpoint there if it has one."""
+
+    def __init__(self, config: TrainConfig, data: Path, out: Path, command: str = "") -> None:
+        self.config, self.command = config, command
+        self.weights_path, self.checkpoint_path = out / "weights.safetensors", out / "checkpoint.pt"
+        self.step, self.total_steps = 0, sum(stage.steps for stage in config.stages)
+        resuming = self.checkpoint_path.exists()
+        if self.weights_path.exists() and not resuming:
+            raise ConfigError(f"{self.weights_path} exists, with no checkpoint to resume. Choose another folder.")
+        self._corpus = Corpus(config, data)
+        torch.manual_seed(config.seed)
+        self._accelerator = Accelerator(mixed_precision="no" if config.precision == "fp32" else config.precision)
+        device = self._accelerator.device
+        self._network = _starting_network(config, resuming).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._average = copy.deepcopy(self._network)
+        self._optimizer = _optimizer(self._network, config)
+        if resuming:
+            self._resume()
+        exempt_from_autocast(self._network, device)
+        self._prepared = self._accelerator.prepare(self._network)
+
+    def run(self) -> Iterator[float]:
+        """Train to the end, yielding each step's loss. However the caller stops, `save` then keeps the progress."""
+        end = 0
+        for stage in self.config.stages:
+            start, end = end, end + stage.steps
+            rng = np.random.default_rng([self.config.seed, self.step])
+            feed = batches(self._corpus, stage, self.config.model.max_gap, rng)
+            states: dict[int, torch.Tensor] = {}
+            while self.step < end:
+                self._set_learning_rate(stage, self.step - start)
+                loss = self._learn(next(feed), states)
+                self.step += 1
+                if self.step % self.config.checkpoint_steps == 0 or self.step == end:
+                    self.save()
+                yield loss
+
+    def save(self) -> None:
+        """Write the checkpoint, and the running average of the weights, which is the model to use."""
+        checkpoint = {name: part.state_dict() for name, part in self._parts().items()}
+        with atomic(self.checkpoint_path) as partial:
+            torch.save(checkpoint | {"step": self.step, "model": asdict(self.config.model)}, partial)
+        self._average.to_weights(self.command).save(self.weights_path)
+
+    def _parts(self) -> dict[str, Any]:
+        return {"network": self._network, "average": self._average, "optimizer": self._optimizer}
+
+    def _resume(self) -> None:
+        try:
+            checkpoint = torch.load(self.checkpoint_path, map_location="cpu", weights_only=True)
+            model, self.step = checkpoint["model"], checkpoint["step"]
+        except Exception:  # torch raises many kinds, by where the damage is
+            raise VodetError(f"{self.checkpoint_path}: damaged, or not ours. Choose another folder.") from None
+        if model != asdict(self.config.model):
+            raise ConfigError(f"{self.checkpoint_path} belongs to other model settings. Choose another folder.")
+        for name, part in self._parts().items():
+            part.load_state_dict(checkpoint[name])
+
+    def _set_learning_rate(self, stage: StageConfig, step: int) -> None:
+        warm_up = min(1, (step + 1) / min(_WARM_UP_STEPS, stage.steps / 10))
+        rate = stage.learning_rate * warm_up * (0.51 + 0.49 * math.cos(math.pi * step / stage.steps))
+        for group in self._optimizer.param_groups:
+            group["lr"] = rate * (self.config.backbone_rate if group["backbone"] else 1)
+            group["weight_decay"] = self.config.weight_decay if group["decays"] else 0
+
+    def _learn(self, batch: Batch, states: dict[int, torch.Tensor]) -> float:
+        """One step. Each stream's state is carried on to its next frame, as at run time, but not its gradient."""
+        image, dt_s, flow, xyxy, classes = (tensor.to(self._accelerator.device) for tensor in batch[1:])
+        state = states[batch.group] * (dt_s > 0).view(-1, 1, 1, 1) if dt_s.any() else None
+        found = self._prepared(image, state, dt_s, flow)
+        states[batch.group] = found.state.detach()
+        loss = detection_loss(found, xyxy, classes)
+        if not loss.isfinite():
+            raise VodetError(
+                f"The loss is not finite at step {self.step}. Lower learning_rate and run again to resume."
+            )
+        self._optimizer.zero_grad()
+        self._accelerator.backward(loss)
+        self._accelerator.clip_grad_norm_(self._network.parameters(), _MAX_GRADIENT_NORM)
+        self._optimizer.step()
+        share = max(1 - _AVERAGE_DECAY, 10 / (10 + self.step))
+        for mean, value in zip(self._average.state_dict().values(), self._network.state_dict().values(), strict=True):
+            if mean.is_floating_point():
+                mean.lerp_(value, share)
+        return loss.item()
+
+
+def _starting_network(config: TrainConfig, resuming: bool) -> Network:
+    if resuming or config.start_from == "scratch":
+        return Network(config.model)
+    if config.start_from == "backbone":
+        return Network(config.model, pretrained_backbone=True)
+    weights = Weights.load(config.start_from)
+    return Network.from_weights(Weights(config.model, weights.tensors, origin=weights.origin))
+
+
+def _optimizer(network: Network, config: TrainConfig) -> torch.optim.Optimizer:
+    groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
+    for name, parameter in network.named_parameters():
+        parameter.requires_grad_(not name.startswith(config.frozen))
+        groups.setdefault((name.startswith("backbone."), parameter.ndim == 4), []).append(parameter)
+    return torch.optim.AdamW(
+        [{"params": params, "backbone": backbone, "decays": decays} for (backbone, decays), params in groups.items()],
+        fused=True,
+    )
