@@ -1,0 +1,1 @@
+"""Running a trained network on a stream of frames."""

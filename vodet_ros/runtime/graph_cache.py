@@ -1,0 +1,41 @@
+"""Exported graphs, kept on disk so that only a model's first start needs torch."""
+
+import contextlib
+import hashlib
+import logging
+import os
+from pathlib import Path
+
+from vodet_ros.core.files import atomic
+from vodet_ros.core.weights import Weights
+
+_log = logging.getLogger(__name__)
+_PACKAGE = Path(__file__).parents[1]
+
+
+def onnx_graph(weights: Weights) -> bytes:
+    """The file's name holds a hash of what it was made from, then one of its own bytes, so damage is noticed."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "vodet_ros"
+    sources = [*sorted(_PACKAGE.glob("model/*.py")), _PACKAGE / "runtime" / "export.py"]
+    key = _hash(weights.digest().encode() + b"".join(path.read_bytes() for path in sources))
+    with contextlib.suppress(OSError):
+        for path in folder.glob(f"{key}-*.onnx"):
+            if path.stem == f"{key}-{_hash(graph := path.read_bytes())}":
+                return graph
+
+    _log.info("Preparing %s for ONNX Runtime. This takes a few seconds, once.", weights.origin)
+    from vodet_ros.runtime.export import export_onnx
+
+    graph = export_onnx(weights)
+    try:
+        with atomic(folder / f"{key}-{_hash(graph)}.onnx") as partial:
+            partial.write_bytes(graph)
+    except OSError as error:
+        _log.warning(
+            "%s: %s, so every start is slow. Point XDG_CACHE_HOME at a writable folder.", folder, error.strerror
+        )
+    return graph
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
