@@ -1,0 +1,3 @@
+from vodet_ros.cli.entry import vodet
+
+vodet()

@@ -1,0 +1,1 @@
+"""The `vodet` command: argument parsing and printing."""

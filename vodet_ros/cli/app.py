@@ -1,0 +1,22 @@
+"""The subcommands. Each imports its heavy parts when it runs, so that none needs what only another uses."""
+
+import typer
+
+from vodet_ros.cli.demo import demo
+from vodet_ros.cli.evaluate import evaluate
+from vodet_ros.cli.ros import node, play
+from vodet_ros.cli.train import train
+
+_PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+app = typer.Typer(
+    help="A video object detector whose state runs in continuous time.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo)
+app.command(context_settings=_PASS_ON)(node)
+app.command(context_settings=_PASS_ON)(play)
+app.command()(train)
+app.command("eval")(evaluate)

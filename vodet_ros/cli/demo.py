@@ -1,0 +1,43 @@
+"""`vodet demo`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vodet_ros.core.errors import ConfigError
+
+
+def demo(
+    source: Annotated[Path, typer.Argument(help="A KITTI raw drive or a video.")],
+    model: str = "kitti",
+    out: Annotated[Path, typer.Option(help="The annotated MP4 to write.")] = Path("demo.mp4"),
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")] = False,
+) -> None:
+    """Replay a recording through the node over DDS, report what came back, and draw it on a video."""
+    import numpy as np
+
+    from vodet_ros.media.draw import draw
+    from vodet_ros.media.source import open_source
+    from vodet_ros.media.video import write_video
+    from vodet_ros.ros.demo import round_trip
+
+    frames, out = open_source(source), out.expanduser()
+    if out.suffix.lower() != ".mp4":
+        raise ConfigError(f"{out}: the video is an MP4, so its name must end in .mp4.")
+    if out.exists() and out.samefile(source.expanduser()):
+        raise ConfigError(f"{out} is the source itself. Choose another name for the video.")
+    if out.exists() and not overwrite:
+        raise ConfigError(f"{out} exists. Choose another name, or pass --overwrite.")
+
+    answers = list(round_trip(frames, model))
+    per_class = Counter(label for answer in answers for label in answer.found.labels.tolist())
+    median_ms, p99_ms = 1000 * np.percentile([answer.latency_s for answer in answers], [50, 99])
+    print(f"Frames:     {len(answers)} published, {len(answers)} answered")
+    print(f"Detections: {', '.join(f'{name} {count}' for name, count in per_class.most_common()) or 'none'}")
+    print(f"Latency:    median {median_ms:.1f} ms, p99 {p99_ms:.1f} ms, from publisher to subscriber")
+    with write_video(out) as add:  # in a second pass, so that the encoder takes no time from the node
+        for frame, answer in zip(open_source(source), answers, strict=True):
+            add(frame._replace(rgb=draw(frame.rgb, answer.found)))
+    print(f"Video:      {out}")

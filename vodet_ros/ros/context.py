@@ -1,0 +1,42 @@
+"""The life of a ROS process."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.exceptions import NameValidationException
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from vodet_ros.core.errors import ConfigError
+
+
+@contextmanager
+def ros_context(arguments: Sequence[str] = ()) -> Iterator[None]:
+    """Signals are left to Python, so that the context outlives every thread that publishes on it."""
+    try:
+        rclpy.init(args=["vodet", *arguments], signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # rcl's errors, from a bad argument or parameters file
+        raise ConfigError(f"ROS did not start: {' '.join(str(error).split())}") from None
+    try:
+        yield
+    except (NameValidationException, rclpy_implementation.UnknownROSArgsError) as error:
+        raise ConfigError(" ".join(str(error).rstrip("^ \n").split())) from None
+    finally:
+        rclpy.try_shutdown()
+
+
+class RosLogHandler(logging.Handler):
+    """Passes the package's Python log on to a node's, and so to /rosout."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__()
+        self._log = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            self._log.warning(record.getMessage())
+        else:
+            self._log.info(record.getMessage())

@@ -1,0 +1,76 @@
+"""A recording's round trip through the real node, in its own process, over DDS."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import rclpy
+from rclpy.node import Node
+from vision_msgs.msg import Detection2DArray
+
+from vodet_ros.core.detections import Detections
+from vodet_ros.core.errors import VodetError
+from vodet_ros.media.frame import Frames
+from vodet_ros.ros.context import ros_context
+from vodet_ros.ros.messages import read_detections, to_ns
+from vodet_ros.ros.player import SETTLE_S, Player, paced
+
+_START_S = 300
+_ANSWER_S = 30
+
+
+class Answer(NamedTuple):
+    found: Detections
+    latency_s: float
+    """From publishing the image to receiving its detections."""
+
+
+def round_trip(frames: Frames, model: str) -> Iterator[Answer]:
+    """Replay at the recorded pace, but wait for each answer, so that a slow machine drops no frame."""
+    namespace = f"/vodet_demo_{os.getpid()}"
+    with _node_process(model, namespace) as process, ros_context():
+        node = Node("demo", namespace=namespace)
+        player, inbox = Player(node, "image_raw"), {}
+
+        def receive(message: Detection2DArray) -> None:
+            inbox[to_ns(message.header.stamp)] = message
+
+        def wait(until: Callable[[], bool], limit_s: float, what: str) -> None:
+            deadline = time.monotonic() + limit_s
+            while not until():
+                if process.poll() is not None:
+                    raise VodetError("The node stopped, for the reason above.")
+                if time.monotonic() > deadline:
+                    raise VodetError(f"The node did not {what} within {limit_s} s. Does a firewall block local UDP?")
+                rclpy.spin_once(node, timeout_sec=0.05)
+
+        answers = node.create_subscription(Detection2DArray, "vodet/detections", receive, 10)
+        wait(
+            lambda: player.images.get_subscription_count() and node.count_publishers(answers.topic_name),
+            _START_S,
+            "start",
+        )
+        time.sleep(SETTLE_S)
+        for frame in paced(frames):
+            sent = time.perf_counter()
+            player.publish(frame)
+            wait(lambda: bool(inbox), _ANSWER_S, "answer")
+            latency_s = time.perf_counter() - sent
+            yield Answer(read_detections(inbox.pop(frame.stamp_ns)), latency_s)
+        node.destroy_node()
+
+
+@contextmanager
+def _node_process(model: str, namespace: str) -> Iterator["subprocess.Popen[bytes]"]:
+    quoted = json.dumps(model, ensure_ascii=False)  # ROS reads parameter values as YAML
+    arguments = ["-r", f"__ns:={namespace}", "-p", f"model:={quoted}", "-p", "image_topic:=image_raw"]
+    with subprocess.Popen([sys.executable, "-m", "vodet_ros", "node", "--ros-args", *arguments]) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()

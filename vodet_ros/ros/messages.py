@@ -1,0 +1,56 @@
+"""Between our arrays and ROS messages."""
+
+import array
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
+
+from vodet_ros.core.detections import Detections
+from vodet_ros.media.frame import Frame
+
+IMAGE_TYPE = "sensor_msgs/msg/Image"
+
+
+def to_ns(stamp: Time) -> int:
+    return stamp.sec * 10**9 + stamp.nanosec
+
+
+def to_stamp(stamp_ns: int) -> Time:
+    seconds, nanoseconds = divmod(stamp_ns, 10**9)
+    return Time(sec=seconds, nanosec=nanoseconds)
+
+
+def image_message(frame: Frame, frame_id: str) -> Image:
+    height, width = frame.rgb.shape[:2]
+    header = Header(stamp=to_stamp(frame.stamp_ns), frame_id=frame_id)
+    data = array.array("B", frame.rgb.tobytes())  # Humble checks any other type element by element
+    return Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
+
+
+def detections_message(found: Detections, header: Header) -> Detection2DArray:
+    message = Detection2DArray(header=header)
+    rows = zip(found.xyxy.tolist(), found.scores.tolist(), found.labels.tolist(), strict=True)  # no NumPy scalars
+    for (left, top, right, bottom), score, label in rows:
+        result = ObjectHypothesisWithPose()
+        result.hypothesis.class_id, result.hypothesis.score = label, score
+        detection = Detection2D(header=header, results=[result])
+        box = detection.bbox
+        box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
+        box.size_x, box.size_y = right - left, bottom - top
+        message.detections.append(detection)
+    return message
+
+
+def read_detections(message: Detection2DArray) -> Detections:
+    boxes = [detection.bbox for detection in message.detections]
+    centres = np.array([(box.center.position.x, box.center.position.y) for box in boxes]).reshape(-1, 2)
+    sizes = np.array([(box.size_x, box.size_y) for box in boxes]).reshape(-1, 2)
+    best = [detection.results[0].hypothesis for detection in message.detections]
+    return Detections(
+        np.hstack([centres - sizes / 2, centres + sizes / 2]),
+        np.array([hypothesis.score for hypothesis in best]),
+        np.array([hypothesis.class_id for hypothesis in best], str),
+    )
