@@ -27,7 +27,7 @@ setup(
         "rich>=13",
         "safetensors>=0.4",
         "timm>=1.0.8",
-        "torch>=2.5",
+        "torch>=2.5,<2.15",  # runtime/export.py needs the deprecated ONNX tracer: test a newer torch before allowing it
         "torchdiffeq>=0.2.4",
         "typer>=0.16",
     ],

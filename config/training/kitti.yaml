@@ -6,8 +6,8 @@ sources:
   - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.16, zoom: [0.3, 0.9]}
 class_weights: {Car: 1.2, Pedestrian: 1.0, Cyclist: 0.8}
 frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
-precision: bf16  # on a CPU without AVX-512 BF16 or AMX, fp32 is faster
+precision: fp32  # bf16 takes half the time on a CPU with AVX-512 BF16, and eight times as long on one without
 cache_images: true  # 7 GB
 stages:
-  - {steps: 28000, batch: 24, crop_hw: [160, 256], learning_rate: 4.0e-3, centred: 0.75, pastes: 2}
-  - {steps: 5000, batch: 10, crop_hw: [256, 448], learning_rate: 1.0e-3, centred: 0.6, stream_frames: 10}
+  - {steps: 18000, batch: 24, crop_hw: [160, 256], learning_rate: 4.0e-3, centred: 0.75, pastes: 2}
+  - {steps: 3500, batch: 10, crop_hw: [256, 448], learning_rate: 1.0e-3, centred: 0.6, stream_frames: 10}

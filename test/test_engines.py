@@ -1,0 +1,66 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from helpers import assert_identical, assert_same_boxes
+
+from vodet_ros import Detector
+from vodet_ros.core.errors import ConfigError
+from vodet_ros.media.source import open_source
+
+GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"))
+
+
+@pytest.mark.parametrize("device", ["cpu", GPU])
+@pytest.mark.parametrize("source", ["clip", "raw_drive"])
+def test_the_engines_agree(request, detector, source, device):
+    frames = request.getfixturevalue(source)
+    other = Detector.load("kitti", score_threshold=0.1, engine="torch", device=device)
+    assert (detector.engine.name, other.engine.name) == ("onnxruntime", "torch")
+    ours, theirs, objects = detector.stream(), other.stream(), 0
+    for frame in frames if source == "clip" else open_source(frames):
+        found = ours.step(*frame)
+        assert_same_boxes(found, theirs.step(*frame), threshold=0.1)
+        objects += len(found)
+    assert objects >= 12
+    np.testing.assert_allclose(ours.state, theirs.state.cpu(), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"engine": "tensorrt"}, "engine: expected"),
+        ({"device": "gpu"}, "device: expected"),
+        ({"device": "cuda:99"}, "No CUDA device"),
+        ({"device": "cuda", "engine": "onnxruntime"}, "CPU only"),
+        ({"threads": 0}, "threads: expected"),
+    ],
+)
+def test_a_forced_choice_is_never_replaced(options, words):
+    with pytest.raises(ConfigError, match=words):
+        Detector.load("kitti", **options)
+
+
+def test_a_later_start_needs_neither_torch_nor_ros(detector):
+    script = (
+        "import sys, numpy, vodet_ros;"
+        "vodet_ros.Detector.load('kitti', device='cpu').stream().step(numpy.zeros((9, 9, 3), 'u1'), 0);"
+        "print({'torch', 'rclpy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("fault", ["damaged", "unwritable"])
+def test_a_broken_cache_costs_only_time(detector, clip, tmp_path, monkeypatch, fault):
+    if fault == "damaged":
+        (tmp_path / "vodet_ros").mkdir()
+        for name in os.listdir(os.environ["XDG_CACHE_HOME"] + "/vodet_ros"):
+            (tmp_path / "vodet_ros" / name).write_bytes(b"cut short")
+    else:
+        (tmp_path / "vodet_ros").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    again = Detector.load("kitti", score_threshold=0.1, device="cpu")
+    assert_identical(again.stream().step(*clip[0]), detector.stream().step(*clip[0]))

@@ -1,0 +1,57 @@
+import importlib.util
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import assert_one_line_error
+from ruamel.yaml import YAML
+
+from vodet_ros.media.video import write_video
+from vodet_ros.ros.messages import to_ns
+from vodet_ros.ros.parameters import LIVE, PARAMETERS
+
+ROOT = Path(__file__).parents[1]
+LAUNCH = ["ros2", "launch", "vodet_ros", "detector.launch.py"]
+
+
+def launchable():
+    if not (importlib.util.find_spec("launch_ros") and shutil.which("ros2")):
+        return False
+    return subprocess.run(["ros2", "pkg", "prefix", "vodet_ros"], capture_output=True).returncode == 0
+
+
+needs_launch = pytest.mark.skipif(not launchable(), reason="needs a full ROS 2 and a colcon install, both sourced")
+
+
+@needs_launch
+def test_launch_replays_a_source(rig, clip, tmp_path):
+    with write_video(tmp_path / "a: clip.mp4") as add:
+        for number, frame in enumerate(clip):
+            add(frame._replace(stamp_ns=number * 400_000_000))
+    rig.listen("/vodet/detections")
+    settings = ["image_topic:=/cam", "threads:=2", "score_threshold:=1e-2"]
+    launch = rig.run(*LAUNCH, f"source:={tmp_path}/a: clip.mp4", *settings)
+    rig.wait(lambda: rig.answers and to_ns(rig.answers[-1].header.stamp) == 11 * 400_000_000)
+    assert all(answer.detections for answer in rig.answers)
+    assert "12 frames answered" in rig.stop(launch)
+
+
+@needs_launch
+def test_launch_fails_when_the_node_does():
+    run = subprocess.run([*LAUNCH, "model:=/no/such.safetensors"], capture_output=True, text=True, timeout=90)
+    assert run.returncode == 1
+    assert "/no/such.safetensors: no such weights file" in run.stdout + run.stderr
+
+
+def test_the_preset_file_holds_the_defaults():
+    values = YAML(typ="safe").load(ROOT / "config/kitti.yaml")["/**"]["ros__parameters"]
+    assert values == {name: row.default for name, row in PARAMETERS.items() if name not in LIVE}
+
+
+def test_a_python_without_the_libraries_names_itself():
+    """-S hides site-packages, as when colcon's script points at the system's Python."""
+    script = "import vodet_ros.ros.parameters; from vodet_ros.cli.entry import vodet; vodet()"
+    run = subprocess.run([sys.executable, "-S", "-E", "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert_one_line_error(run, sys.executable, "python -m colcon build")

@@ -1,0 +1,144 @@
+import signal
+import subprocess
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from helpers import VODET, vodet
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vodet_ros import Detector
+from vodet_ros.core import boxes
+from vodet_ros.core.errors import ConfigError
+from vodet_ros.core.weights import Weights
+from vodet_ros.model.network import Prediction
+from vodet_ros.training.augment import IGNORED, Picture, View, paste, random_zoom
+from vodet_ros.training.config import read_config
+from vodet_ros.training.loss import detection_loss
+from vodet_ros.training.trainer import Trainer
+
+RECIPE = """\
+model: {classes: [Car], pixels: 12288}
+sources: [{format: kitti, path: ., split: train, zoom: [0.9, 1.1]}]
+start_from: scratch
+backbone_rate: 1
+checkpoint_steps: 10
+stages:
+  - {steps: 150, batch: 6, crop_hw: [96, 128], learning_rate: 4e-3}
+  - {steps: 30, batch: 6, crop_hw: [96, 128], learning_rate: 1e-3, stream_frames: 5}
+"""
+
+
+def scene(number):
+    left, top = 8 + 3 * number, 20 + number
+    rgb = np.full((96, 128, 3), 40, np.uint8)
+    rgb[top : top + 36, left : left + 48] = 230
+    return rgb, [left, top, left + 48, top + 36]
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    """One drive of a bright box that slides across a dark road, in KITTI's layout."""
+    for folder in ("mapping", "ImageSets", "training/image_2", "training/label_2"):
+        (tmp_path / folder).mkdir(parents=True)
+    numbers = range(20)
+    (tmp_path / "mapping/train_mapping.txt").write_text("".join(f"day drive {n:010d}\n" for n in numbers))
+    (tmp_path / "mapping/train_rand.txt").write_text(",".join(str(n + 1) for n in numbers))
+    (tmp_path / "ImageSets/train.txt").write_text("".join(f"{n:06d}\n" for n in numbers))
+    for n in numbers:
+        rgb, box = scene(n)
+        cv2.imwrite(str(tmp_path / f"training/image_2/{n:06d}.png"), rgb)
+        (tmp_path / f"training/label_2/{n:06d}.txt").write_text(f"Car 0 0 0 {' '.join(map(str, box))}" + " 0" * 7)
+    (tmp_path / "recipe.yaml").write_text(RECIPE)
+    return tmp_path / "recipe.yaml"
+
+
+def test_training_survives_ctrl_c_and_learns(recipe, tmp_path):
+    arguments, out = ["train", str(recipe), "--data", str(tmp_path), "--out", str(tmp_path / "run")], tmp_path / "run"
+    with subprocess.Popen([*VODET, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as first:
+        while not (out / "weights.safetensors").exists() and first.poll() is None:
+            time.sleep(0.05)
+        first.send_signal(signal.SIGINT)
+        assert "Traceback" not in first.communicate()[1]
+    step = torch.load(out / "checkpoint.pt")["step"]
+    assert (first.returncode, 10 <= step < 180) == (130, True)
+
+    second = vodet(*arguments)
+    assert f"Resuming at step {step} of 180" in second.stdout, second.stderr
+    stream = Detector.load(out / "weights.safetensors", score_threshold=0.1, engine="torch").stream()
+    for n in range(5, 10):
+        rgb, box = scene(n)
+        assert boxes.iou(stream.step(rgb, n * 10**8).xyxy[:1], np.array([box])).item() > 0.7
+    assert Weights.load(out / "weights.safetensors").tensors["cell.drift.f.1.weight"].any(), "the ODE was not trained"
+
+
+def test_a_warm_start_in_bfloat16_leaves_frozen_layers_alone(recipe, tmp_path):
+    recipe.write_text(
+        "sources: [{format: kitti, path: ., split: train}]\n"
+        "start_from: kitti\nfrozen: [backbone.]\nprecision: bf16\n"
+        "stages: [{steps: 10, batch: 2, crop_hw: [96, 128], stream_frames: 3, pastes: 1}]\n"
+    )
+    run = vodet("train", recipe, "--data", tmp_path, "--out", tmp_path / "run")
+    assert run.returncode == 0, run.stderr
+    before, after = (Weights.load(model).tensors for model in ("kitti", tmp_path / "run/weights.safetensors"))
+    names = ("backbone.encoder.conv_stem.weight", "head.predict.weight")
+    assert [np.array_equal(before[name], after[name]) for name in names] == [True, False]
+
+
+def test_another_runs_files_are_never_overwritten(recipe, tmp_path):
+    config = read_config(recipe)
+    Trainer(config, tmp_path, tmp_path / "run").save()
+    with pytest.raises(ConfigError, match="other model settings"):
+        Trainer(replace(config, model=replace(config.model, width=32)), tmp_path, tmp_path / "run")
+    (tmp_path / "run/checkpoint.pt").unlink()
+    with pytest.raises(ConfigError, match="no checkpoint to resume"):
+        Trainer(config, tmp_path, tmp_path / "run")
+
+
+def test_the_shipped_recipe_is_the_shipped_models():
+    recipe = read_config(Path(__file__).parents[1] / "config/training/kitti.yaml")
+    assert recipe.model == Weights.load("kitti").config
+    assert [source.split for source in recipe.sources] == ["train", "fit"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("batch:", "bach:", "stages.0.bach: no such setting"),
+        ("[96, 128]", "[100, 128]", "stages.0.crop_hw.0: .*multiple of 32"),
+        ("backbone_rate: 1", "start_from: kitti", "duplicate key"),
+        ("backbone_rate: 1", "class_weights: {car: 2}", "'car' is not in Car"),
+    ],
+)
+def test_a_bad_recipe_is_named(recipe, old, new, words):
+    recipe.write_text(RECIPE.replace(old, new))
+    with pytest.raises(ConfigError, match=rf"recipe\.yaml: .*{words}"):
+        read_config(recipe)
+
+
+@given(st.integers(0, 10**6))
+def test_boxes_follow_the_pixels(seed):
+    rng, (rgb, box) = np.random.default_rng(seed), scene(7)
+    view = View(rng.uniform(30, 60, 2), random_zoom(rng, rng.uniform(0.5, 1.5)), (96, 64))
+    road = Picture(np.zeros((128, 160, 3), np.uint8), np.zeros((0, 4)), np.zeros(0, int))
+    picture = view.render(Picture(rgb, np.array([box], float), np.array([0])))
+    for result, tolerance in ((picture, 1), (paste(rng, road, picture), 5)):  # a patch's rim fades over 4 px
+        rows, columns = np.nonzero(result.rgb[..., 0] > 135)
+        bright = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+        np.testing.assert_allclose(result.xyxy[0], bright, atol=tolerance)
+
+
+def test_the_loss_rewards_objects_punishes_background_and_ignores_the_ignored():
+    logits = torch.zeros(1, 2, 8, 12, requires_grad=True)
+    xyxy = torch.tensor([0.0, 0, 24, 24]).view(1, 4, 1, 1).expand(1, 4, 8, 12)
+    truth = torch.tensor([[[0.0, 0, 24, 24], [64, 32, 96, 64]]])
+    detection_loss(Prediction(xyxy, logits, None), truth, torch.tensor([[1, IGNORED]])).backward()
+    pull = -logits.grad[0].sign()
+    assert (pull[:, 1, 1].tolist(), pull[:, 6, 2].tolist(), pull[:, 6, 10].tolist()) == ([-1, 1], [-1, -1], [0, 0])
+    nothing = detection_loss(Prediction(xyxy, logits, None), truth[:, :0], torch.zeros(1, 0, dtype=torch.long))
+    assert nothing.item() == pytest.approx(logits.numel() * np.log(2))
