@@ -6,8 +6,8 @@ sources:
   - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.16, zoom: [0.3, 0.9]}
 class_weights: {Car: 1.2, Pedestrian: 1.0, Cyclist: 0.8}
 frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
-precision: fp32  # bf16 takes half the time on a CPU with AVX-512 BF16, and eight times as long on one without
+precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight times slower
 cache_images: true  # 7 GB
 stages:
-  - {steps: 18000, batch: 24, crop_hw: [160, 256], learning_rate: 4.0e-3, centred: 0.75, pastes: 2}
-  - {steps: 3500, batch: 10, crop_hw: [256, 448], learning_rate: 1.0e-3, centred: 0.6, stream_frames: 10}
+  - {steps: 27000, batch: 24, crop_hw: [160, 256], learning_rate: 4.0e-3, centred: 0.75, pastes: 2}
+  - {steps: 7000, batch: 10, crop_hw: [256, 448], learning_rate: 1.0e-3, centred: 0.6, stream_frames: 10}
