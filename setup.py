@@ -26,14 +26,15 @@ setup(
         "pydantic>=2.7",
         "rich>=13",
         "safetensors>=0.4",
+        "scipy>=1.8",
         "timm>=1.0.8",
         "torch>=2.5,<2.15",  # runtime/export.py needs the deprecated ONNX tracer: test a newer torch before allowing it
         "torchdiffeq>=0.2.4",
         "typer>=0.16",
     ],
     extras_require={
-        "train": ["accelerate>=1", "ruamel.yaml>=0.18", "torchvision"],
-        "dev": ["hypothesis", "mypy", "pytest", "ruff"],
+        "train": ["accelerate>=1", "matplotlib>=3.6", "ruamel.yaml>=0.18", "torchvision"],
+        "dev": ["hypothesis", "motmetrics", "mypy", "pytest", "ruff"],
     },
     entry_points={"console_scripts": ["vodet = vodet_ros.cli.entry:vodet", "detector = vodet_ros.cli.entry:detector"]},
 )

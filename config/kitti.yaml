@@ -8,4 +8,5 @@
     engine: auto
     threads: auto
     reliability: auto
+    forecast_rate: 30.0
     # score_threshold, nms_iou and max_gap come from the model unless they are set here.

@@ -9,7 +9,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from vodet_ros.ros.parameters import LIVE, PARAMETERS
+from vodet_ros.ros.parameters import PARAMETERS
 
 ARGUMENTS = {
     name: f"{row.description} (if empty: {row.default or 'from the model'})" for name, row in PARAMETERS.items()
@@ -33,7 +33,8 @@ def nodes(context: LaunchContext) -> list[Node]:
     if file and not file.is_file():
         raise FileNotFoundError(f"params_file: {file} does not exist.")
     # Numbers are read as YAML. The rest stays text, whatever a path looks like.
-    values = {name: ParameterValue(text, value_type=None if name in LIVE else str) for name, text in given.items()}
+    types = {name: str for name, row in PARAMETERS.items() if isinstance(row.default, str)}
+    values = {name: ParameterValue(text, value_type=types.get(name)) for name, text in given.items()}
     common = {"package": "vodet_ros", "output": "screen", "on_exit": stop_on_failure}
     parameters: list[Any] = [file, values] if file else [values]
     if not source:

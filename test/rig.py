@@ -58,6 +58,12 @@ class Rig:
         self.wait(lambda: matched() and self.camera.get_subscription_count())
         time.sleep(SETTLE_S)
 
+    def connect(self, **parameters):
+        process = self.start_node(**parameters)
+        self.start_camera()
+        self.await_match()
+        return process
+
     def ask(self, image):
         count = len(self.answers)
         self.camera.publish(image)

@@ -45,7 +45,8 @@ def test_nms_keeps_the_best_of_each_class(shift):
     xyxy = np.array([[0, 0, 10, 10], [1, 0, 11, 10], [0, 0, 10, 10], [50, 0, 60, 10], [80, 0, 90, 10]], np.float32)
     scores = np.array([[0.8, 0.9, 0, 0.5, 0.2], [0, 0, 0.7, 0, 0]], np.float32)
     boxes, kept, classes = suppress(xyxy.T + shift, scores, 0.3, 0.5)
-    np.testing.assert_allclose(boxes - shift, xyxy[[1, 2, 3]], atol=0.01)
+    voted = 0.9**2 / (0.9**2 + 0.8**2)
+    np.testing.assert_allclose(boxes - shift, [[voted, 0, 10 + voted, 10], *xyxy[[2, 3]]], atol=0.01)
     assert (kept.tolist(), classes.tolist()) == (pytest.approx([0.9, 0.7, 0.5]), [0, 1, 0])
 
 
@@ -54,8 +55,8 @@ def test_nms_of_nothing():
 
 
 def test_detections_are_parallel():
-    with pytest.raises(ValueError, match=r"got \(\(2, 4\), \(1,\), \(1,\)\)"):
-        Detections(np.zeros((2, 4)), np.zeros(1), np.array(["Car"]))
+    with pytest.raises(ValueError, match=r"got \(\(2, 4\), \(1,\), \(1,\), \(1,\)\)"):
+        Detections(np.zeros((2, 4)), np.zeros(1), np.array(["Car"]), np.ones(1))
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):

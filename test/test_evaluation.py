@@ -8,10 +8,11 @@ from helpers import assert_identical, assert_one_line_error, vodet
 
 from vodet_ros import Detections, Detector
 from vodet_ros.core.weights import SHIPPED, Weights
-from vodet_ros.datasets.kitti import read_kitti
-from vodet_ros.datasets.labelled import Labels
+from vodet_ros.datasets.kitti import FRAME_NS, read_kitti
+from vodet_ros.datasets.labelled import LabelledFrame, Labels
 from vodet_ros.evaluation.kitti_ap import DIFFICULTIES, precision
 from vodet_ros.evaluation.run import detect_drives
+from vodet_ros.evaluation.trial import Trial
 
 
 def test_the_scorer_equals_the_oracle(kitti_labels):
@@ -22,7 +23,8 @@ def test_the_scorer_equals_the_oracle(kitti_labels):
     for frames in read_kitti(kitti_labels, "val").values():
         for frame in frames:
             table = np.array(rows[frame.path.name], float).reshape(-1, 6)
-            results.append((frame.labels, Detections(table[:, 2:], table[:, 1], names[table[:, 0].astype(int)])))
+            labels = names[table[:, 0].astype(int)]
+            results.append((frame.labels, Detections(table[:, 2:], table[:, 1], labels, np.arange(len(table)))))
     r11 = [precision(results, "Car", difficulty).r11 for difficulty in DIFFICULTIES]
     assert r11 == pytest.approx([96.48, 90.31, 87.63], abs=0.01)
     r40 = [precision(results, name).r40 for name in ("Car", "Pedestrian", "Cyclist")]
@@ -43,7 +45,7 @@ def test_the_scorer_equals_the_oracle(kitti_labels):
 def test_what_counts_as_a_false_alarm(beside, extra, expected):
     car = [0, 0, 100, 50]
     truth = Labels(np.array([car, [200, 0, 300, 50]]), np.array(["Car", beside]), np.zeros(2), np.zeros(2))
-    found = Detections(np.array([car, extra]), np.array([0.5, 0.5]), np.array(["Car", "Car"]))
+    found = Detections(np.array([car, extra]), np.array([0.5, 0.5]), np.array(["Car", "Car"]), np.arange(2))
     assert precision([(truth, found)] * 100, "Car").r40 == pytest.approx(expected)
 
 
@@ -55,24 +57,69 @@ def test_an_interrupted_evaluation_resumes(data, small_model, tmp_path):
     detector = Detector.load(small_model, score_threshold=0.01)
     (frames,) = read_kitti(data / "sample/kitti", "val").values()
     drives = {"a": frames[:5], "b": frames[5:10]}
-    interrupted = detect_drives(detector, drives, keep=tmp_path)
-    for _ in range(7):
-        next(interrupted)
+    done = []
+
+    def interrupt(count):
+        done.append(count)
+        if sum(done) == 7:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        detect_drives(detector, drives, Trial(), tmp_path, interrupt)
     (stored,) = tmp_path.iterdir()
     written = stored.stat().st_mtime_ns
-    resumed = detect_drives(detector, drives, keep=tmp_path)
-    for (_, again), (_, whole) in zip(resumed, detect_drives(detector, drives), strict=True):
-        assert_identical(again, whole)
+    resumed = detect_drives(detector, drives, Trial(), tmp_path)
+    for name, whole in detect_drives(detector, drives, Trial()).items():
+        for (_, again), (_, once) in zip(resumed[name], whole, strict=True):
+            assert_identical(again, once)
     assert stored.stat().st_mtime_ns == written
-    list(detect_drives(detector, drives, reset_state=True, keep=tmp_path))
+    detect_drives(detector, drives, Trial(reset_state=True), tmp_path)
     assert len(list(tmp_path.iterdir())) == 4
+
+
+def cues(trial, numbers=(0, 1, 3, 7, 12, 13)):
+    return trial.cues("drive", [LabelledFrame(None, n * FRAME_NS, f"labels {n}") for n in numbers], 500_000_000)
+
+
+def test_uniform_stamps_still_cut_at_long_gaps():
+    faked = cues(Trial(uniform_stamps=True))
+    assert [cue.stamp_ns / FRAME_NS for cue in faked] == [0, 1, 2, 3, 4, 5]
+    assert [cue.afresh for cue in faked] == [False, False, False, False, True, False]
+
+
+def test_every_third_frame_is_blurred():
+    assert [cue.streak_angle is not None for cue in cues(Trial(blur=True))] == [False, False, True] * 2
+
+
+def test_a_forecast_is_scored_against_the_later_frame():
+    assert [cue.truth for cue in cues(Trial(forecast_frames=1))] == ["labels 1", None, None, None, "labels 13", None]
+
+
+def test_dropping_is_repeatable():
+    kept = cues(Trial(drop=0.75), range(1000))
+    assert 200 < len(kept) < 300
+    assert [cue.frame for cue in kept] == [cue.frame for cue in cues(Trial(drop=0.75, blur=True), range(1000))]
+
+
+def test_val_has_1406_consecutive_pairs(kitti_labels):
+    drives, trial = read_kitti(kitti_labels, "val"), Trial(forecast_frames=1)
+    assert sum(bool(cue.truth) for name in drives for cue in trial.cues(name, drives[name], 0)) == 1406
 
 
 def test_vodet_eval(data, tmp_path):
     model = shutil.copy(SHIPPED / "kitti.safetensors", tmp_path)
-    run = vodet("eval", model, "--data", data / "sample/kitti", "--record")
+    run = vodet("eval", model, "--data", data / "sample/kitti", "--record", "--plot", tmp_path / "pr.svg")
     (moderate,) = (float(line.split()[2]) for line in run.stdout.splitlines() if line.startswith("Car"))
     assert 60 <= moderate == Weights.load(model).scores["kitti val: Car, moderate, R40"]
+    assert f"moderate {moderate:.1f}" in (tmp_path / "pr.svg").read_text()
+    assert_one_line_error(vodet("eval", model, "--plot", tmp_path / "pr.svg"), "exists")
+
+
+def test_vodet_eval_scores_the_forecast(data):
+    run = vodet("eval", "kitti", "--data", data / "sample/kitti", "--forecast", 1)
+    (moderate,) = (float(line.split()[2]) for line in run.stdout.splitlines() if line.startswith("Car"))
+    assert moderate >= 40
+    assert_one_line_error(vodet("eval", "kitti", "--data", data / "sample/kitti", "--forecast", 5), "at most 4")
 
 
 def test_vodet_eval_without_data(tmp_path):

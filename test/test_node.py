@@ -23,20 +23,13 @@ from vodet_ros.ros.messages import image_message, read_detections, to_ns
 RELIABLE, BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
 
 
-def connect(rig, **parameters):
-    process = rig.start_node(**parameters)
-    rig.start_camera()
-    rig.await_match()
-    return process
-
-
 def tiny(stamp_ns):
     return image_message(Frame(np.zeros((32, 32, 3), np.uint8), stamp_ns), "camera")
 
 
 def test_a_labelled_drive_over_dds(rig, data):
     (frames,) = read_kitti(data / "sample/kitti", "val").values()
-    connect(rig, score_threshold=0.01)
+    rig.connect(score_threshold=0.01)
     results = []
     for frame in frames:
         image = image_message(Frame(read_image(frame.path), 1317042145 * 10**9 + frame.stamp_ns), "left")
@@ -48,7 +41,7 @@ def test_a_labelled_drive_over_dds(rig, data):
 
 
 def test_two_cameras_on_a_topic_each_get_what_python_gives(rig, detector, clip):
-    connect(rig, score_threshold=0.1, device="cpu")
+    rig.connect(score_threshold=0.1, device="cpu")
     streams = {"front": detector.stream(), "rear": detector.stream()}
     for frame in clip[:5]:
         for name, rgb in (("front", frame.rgb), ("rear", frame.rgb[:, ::-1])):
@@ -56,11 +49,12 @@ def test_two_cameras_on_a_topic_each_get_what_python_gives(rig, detector, clip):
             image.encoding, image.width = "bgr8", rgb.shape[1]  # which leaves six bytes of padding
             expected = streams[name].step(rgb, frame.stamp_ns)
             assert len(expected)
-            assert_same_boxes(read_detections(rig.ask(image)), expected, threshold=0.1)
+            assert_same_boxes(found := read_detections(rig.ask(image)), expected, threshold=0.1)
+            assert found.ids.tolist() == expected.ids.tolist()
 
 
 def test_a_bad_frame_is_one_line_and_leaves_the_state_alone(rig, detector, clip):
-    connect(rig, score_threshold=0.1, device="cpu")
+    rig.connect(score_threshold=0.1, device="cpu")
     stream = detector.stream()
     rig.ask(image_message(clip[0], "camera"))
     stream.step(*clip[0])
@@ -97,7 +91,7 @@ def test_silence_is_explained(rig, parameters, words):
 
 
 def test_the_latest_frame_wins(rig):
-    connect(rig, engine="torch", device="cpu", threads=1)  # far slower than this camera
+    rig.connect(engine="torch", device="cpu", threads=1)  # far slower than this camera
     for stamp_ns in range(200):
         rig.camera.publish(tiny(stamp_ns))
     rig.wait(lambda: rig.answers and to_ns(rig.answers[-1].header.stamp) == 199)
@@ -117,7 +111,7 @@ def test_the_mailbox_keeps_the_latest_of_each_key_and_is_fair():
 
 
 def test_the_threshold_changes_while_running(rig, clip):
-    connect(rig, score_threshold=0)
+    rig.connect(score_threshold=0)
     assert rig.ask(image_message(clip[0], "camera")).detections
     assert rig.set("score_threshold", 1).successful
     for name, value in (("score_threshold", -0.5), ("score_threshold", "high"), ("model", "other")):
@@ -137,7 +131,12 @@ def test_bad_weights_stop_the_node(tmp_path, content):
 
 @pytest.mark.parametrize(
     ("setting", "words"),
-    [("score_threshold:=30", "score_threshold"), ("reliability:=yes", "reliability"), ("image_topic:=a-b", "a-b")],
+    [
+        ("score_threshold:=30", "score_threshold"),
+        ("reliability:=yes", "reliability"),
+        ("image_topic:=a-b", "a-b"),
+        ("forecast_rate:=-1", "forecast_rate"),
+    ],
 )
 def test_a_bad_parameter_stops_the_node(detector, setting, words):
     assert_one_line_error(vodet("node", "--ros-args", "-p", setting, "-p", "device:=cpu"), words)
@@ -151,7 +150,7 @@ def test_a_signal_stops_the_node_cleanly(rig, number, loading, monkeypatch, tmp_
         process = rig.run(*VODET, "node", "--ros-args", "-p", "device:=cpu")
         rig.wait(lambda: rig.log)
     else:
-        process = connect(rig)
+        process = rig.connect()
         rig.camera.publish(tiny(0))
     process.send_signal(number)
     assert process.wait(20) == 0
@@ -168,8 +167,9 @@ def test_vodet_play_waits_for_the_node_and_sends_the_clock(rig, clip, tmp_path):
     playing = rig.run(*VODET, "play", tmp_path / "clip.mp4", *arguments)
     rig.wait(lambda: ("vodet_play", rig.namespace) in rig.node.get_node_names_and_namespaces())
     node = rig.start_node(use_sim_time=True)
-    rig.wait(lambda: len(clocks) == 3)
-    assert (clocks, playing.wait(20)) == (stamps_ns, 0)
+    rig.wait(lambda: stamps_ns[-1] in clocks)
+    assert (clocks, playing.wait(20)) == (sorted(clocks), 0)
+    assert set(stamps_ns) < set(clocks)
     assert "3 frames answered" in rig.stop(node)
 
 
@@ -178,7 +178,9 @@ def test_pacing_follows_the_stamps_and_cuts_long_gaps(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: now[0], sleep=lambda seconds: now.insert(0, now[0] + seconds))
     monkeypatch.setattr(player, "time", clock)
     frames = [Frame(None, round(seconds * 1e9)) for seconds in (50, 50.2, 3650, 1, 2)]
-    assert [now[0] for _ in player.paced(frames, rate=2)] == pytest.approx([100, 100.1, 101.6, 101.6, 102.1])
+    ticks = []
+    assert [now[0] for _ in player.paced(frames, 2, ticks.append)] == pytest.approx([100, 100.1, 101.6, 101.6, 102.1])
+    assert sorted(set(np.round(np.array(ticks[:12]) / 1e9, 3))) == pytest.approx(np.linspace(50, 50.2, 11))
 
 
 @pytest.mark.skipif(os.environ.get("ROS_DISTRO") == "humble", reason="Humble has no type hashes")

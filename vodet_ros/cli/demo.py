@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from vodet_ros.cli.output import checked_output
 from vodet_ros.core.errors import ConfigError
 
 
@@ -23,13 +24,10 @@ def demo(
     from vodet_ros.media.video import write_video
     from vodet_ros.ros.demo import round_trip
 
-    frames, out = open_source(source), out.expanduser()
-    if out.suffix.lower() != ".mp4":
-        raise ConfigError(f"{out}: the video is an MP4, so its name must end in .mp4.")
-    if out.exists() and out.samefile(source.expanduser()):
+    frames = open_source(source)
+    if out.expanduser().resolve() == source.expanduser().resolve():
         raise ConfigError(f"{out} is the source itself. Choose another name for the video.")
-    if out.exists() and not overwrite:
-        raise ConfigError(f"{out} exists. Choose another name, or pass --overwrite.")
+    out = checked_output(out, (".mp4",), overwrite)
 
     answers = list(round_trip(frames, model))
     per_class = Counter(label for answer in answers for label in answer.found.labels.tolist())

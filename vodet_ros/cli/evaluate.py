@@ -1,11 +1,13 @@
 """`vodet eval`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from vodet_ros.cli.output import checked_output
 from vodet_ros.cli.progress import progress_bar
 from vodet_ros.core.errors import ConfigError
 
@@ -16,6 +18,12 @@ def evaluate(
     split: Annotated[str, typer.Option(help="A list in ImageSets/.")] = "val",
     without: Annotated[str | None, typer.Option(help="Leave out the drives of this split.")] = None,
     reset_state: Annotated[bool, typer.Option("--reset-state", help="Treat every frame as a first frame.")] = False,
+    drop: Annotated[float, typer.Option(min=0, max=1, help="Drop this share of the frames, at random.")] = 0,
+    uniform_stamps: Annotated[bool, typer.Option("--uniform-stamps", help="Fake every gap as one frame.")] = False,
+    blur: Annotated[bool, typer.Option("--blur", help="Streak every third frame by 20 px.")] = False,
+    forecast: Annotated[int, typer.Option(min=0, help="Score the forecast for this many frames ahead.")] = 0,
+    plot: Annotated[Path | None, typer.Option(help="Draw precision against recall: PNG, SVG or PDF.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the plot if it exists.")] = False,
     keep: Annotated[Path | None, typer.Option(help="Store finished drives here, and resume from them.")] = None,
     record: Annotated[bool, typer.Option("--record", help="Write the scores into the weights file.")] = False,
     device: str = "auto",
@@ -23,30 +31,32 @@ def evaluate(
 ) -> None:
     """Score a model on KITTI, each drive as one stream."""
     from vodet_ros.core.weights import Weights
-    from vodet_ros.datasets.kitti import read_kitti
-    from vodet_ros.evaluation.kitti_ap import DIFFICULTIES, MIN_IOU, precision
+    from vodet_ros.datasets.kitti import FRAME_NS, read_kitti
+    from vodet_ros.evaluation.kitti_ap import MIN_IOU
+    from vodet_ros.evaluation.report import Report
     from vodet_ros.evaluation.run import SCORE_THRESHOLD, detect_drives
+    from vodet_ros.evaluation.trial import Trial
     from vodet_ros.runtime.detector import Detector
 
+    plot = plot and checked_output(plot, (".png", ".svg", ".pdf"), overwrite)
     left_out = read_kitti(data, without) if without else {}
     drives = {name: frames for name, frames in read_kitti(data, split).items() if name not in left_out}
-    if not drives:
-        raise ConfigError(f"--without {without} leaves no drive of {split}.")
     detector = Detector.load(model, score_threshold=SCORE_THRESHOLD, device=device, engine=engine)
     if not set(MIN_IOU) & set(detector.config.classes):
         raise ConfigError(f"{model} has none of KITTI's classes ({', '.join(MIN_IOU)}).")
-    with progress_bar() as bar:
-        frames = sum(map(len, drives.values()))
-        results = list(bar.track(detect_drives(detector, drives, reset_state, keep), frames, description="Detecting"))
+    if forecast > (reach := detector.config.max_gap_ns // FRAME_NS):
+        raise ConfigError(f"--forecast: this model's max_gap allows at most {reach} frames, got {forecast}.")
 
-    title = split + (f" without {without}" if without else "") + (", state reset" if reset_state else "")
-    scores = {name: [precision(results, name, difficulty).r40 for difficulty in DIFFICULTIES] for name in MIN_IOU}
-    scores["mean"] = [sum(column) / len(column) for column in zip(*scores.values(), strict=True)]
-    print(f"{title}: {frames} frames of {len(drives)} drives")
-    print(f"{'AP (R40)':<12}" + "".join(f"{difficulty:>10}" for difficulty in DIFFICULTIES))
-    for name, row in scores.items():
-        print(f"{name:<12}" + "".join(f"{score:>10.2f}" for score in row))
+    trial = Trial(reset_state, drop, uniform_stamps, blur, forecast)
+    title = split + (f" without {without}" if without else "") + str(trial)
+    with progress_bar() as bar:
+        task = bar.add_task("Detecting", total=sum(map(len, drives.values())))
+        results = detect_drives(detector, drives, trial, keep, partial(bar.advance, task))
+    if not results:
+        raise ConfigError(f"{title}: no frame is left to score.")
+    print(report := Report(title, results))
+    if plot:
+        report.plot(plot)
     if record:
         weights = Weights.load(model)
-        moderate = {f"kitti {title}: {name}, moderate, R40": round(row[1], 2) for name, row in scores.items()}
-        replace(weights, scores=weights.scores | moderate).save(Path(weights.origin))
+        replace(weights, scores=weights.scores | report.headline_scores()).save(Path(weights.origin))

@@ -20,7 +20,7 @@ def play(
     source: Annotated[Path, typer.Argument(help="A KITTI raw drive or a video.")],
     topic: str = KITTI_TOPIC,
     rate: Annotated[float, typer.Option(help="A multiple of the recorded pace.")] = 1.0,
-    clock: Annotated[bool, typer.Option("--clock", help="Also publish the stamps on /clock.")] = False,
+    clock: Annotated[bool, typer.Option("--clock", help="Also publish the recording's time.")] = False,
     into: Annotated[str | None, typer.Option(metavar="NODE", help="Wait for this node, and use its topic.")] = None,
 ) -> None:
     """Publish a recording as sensor_msgs/Image, with its own stamps."""

@@ -30,3 +30,7 @@ def iou(a: Array, b: Array) -> Array:
 def covered(a: Array, b: Array) -> Array:
     """The share of each box of `a` that lies inside each box of `b`."""
     return intersection(a, b) / np.maximum(area(a)[:, None], _TINY)
+
+
+def at_least_a_pixel(xyxy: Array) -> Array:
+    return np.hstack([xyxy[:, :2], np.maximum(xyxy[:, 2:], xyxy[:, :2] + 1)])

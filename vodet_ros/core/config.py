@@ -57,6 +57,10 @@ class ModelConfig(Settings):
     score_threshold: Fraction = 0.3
     nms_iou: Fraction = 0.5
 
+    @property
+    def max_gap_ns(self) -> int:
+        return round(self.max_gap * 1e9)
+
     def state_shape(self, height: int, width: int) -> tuple[int, int, int]:
         """The state for an input of this size: the features, then one channel of evidence."""
         return self.width + 1, height // STATE_STRIDE, width // STATE_STRIDE

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from vodet_ros.core.arrays import Array
 
 
@@ -14,11 +16,17 @@ class Detections:
     scores: Array
     labels: Array
     """Class names."""
+    ids: Array
+    """Whole numbers, from 1. An object keeps its id from frame to frame, and a stream never uses one again."""
 
     def __post_init__(self) -> None:
-        shapes = (self.xyxy.shape, self.scores.shape, self.labels.shape)
-        if shapes != (expected := ((len(self), 4), (len(self),), (len(self),))):
-            raise ValueError(f"xyxy, scores and labels: expected the shapes {expected}, got {shapes}.")
+        shapes = (self.xyxy.shape, self.scores.shape, self.labels.shape, self.ids.shape)
+        if shapes != (expected := ((len(self), 4), *3 * [(len(self),)])):
+            raise ValueError(f"xyxy, scores, labels and ids: expected the shapes {expected}, got {shapes}.")
+
+    @classmethod
+    def empty(cls) -> "Detections":
+        return cls(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, str), np.zeros(0, np.int64))
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -3,14 +3,19 @@
 import cv2
 import numpy as np
 
+from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 
 MAX_CANDIDATES = 3000
 MAX_DETECTIONS = 300
+_VOTING_IOU = 0.6
 
 
 def suppress(xyxy: Array, scores: Array, score_threshold: float, iou_threshold: float) -> tuple[Array, Array, Array]:
-    """Take 4 x cells boxes and classes x cells scores; give the kept boxes, scores and class numbers, best first."""
+    """Take 4 x cells boxes and classes x cells scores; give the kept boxes, scores and class numbers, best first.
+
+    A kept box is the mean of its near copies, weighted by their scores squared, which steadies it from frame to frame.
+    """
     classes, cells = np.nonzero(scores > score_threshold)
     best = np.argsort(-scores[classes, cells], kind="stable")[:MAX_CANDIDATES]
     classes, cells = classes[best], cells[best]
@@ -20,4 +25,6 @@ def suppress(xyxy: Array, scores: Array, score_threshold: float, iou_threshold: 
     xywh[:, :2] -= xywh[:, :2].min(initial=0)
     kept = cv2.dnn.NMSBoxesBatched(xywh.tolist(), scores.tolist(), classes.tolist(), 0, iou_threshold)
     keep = np.asarray(kept, int)[:MAX_DETECTIONS]
-    return xyxy[keep], scores[keep], classes[keep]
+    xyxy = boxes.at_least_a_pixel(xyxy)
+    votes = ((boxes.iou(xyxy[keep], xyxy) > _VOTING_IOU) & (classes[keep, None] == classes)) * scores.astype(float) ** 2
+    return (votes @ xyxy / votes.sum(axis=1, keepdims=True)).astype(np.float32), scores[keep], classes[keep]

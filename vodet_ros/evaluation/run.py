@@ -2,7 +2,8 @@
 
 import hashlib
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -11,44 +12,70 @@ import numpy as np
 from vodet_ros.core.detections import Detections
 from vodet_ros.core.errors import DataError
 from vodet_ros.core.files import atomic
+from vodet_ros.datasets.kitti import FRAME_NS
 from vodet_ros.datasets.labelled import Drives, LabelledFrame, Labels
-from vodet_ros.media.image_file import read_image
+from vodet_ros.evaluation.trial import Cue, Trial
 from vodet_ros.runtime.detector import Detector
 
 SCORE_THRESHOLD = 0.01
 """Average precision ranks detections, so it needs the unsure ones too."""
 
+Results = dict[str, list[tuple[Labels, Detections]]]
+"""The truth and the answer at each scored frame, by drive."""
+
+_COLUMNS = [field.name for field in fields(Detections)]
+
 
 def detect_drives(
-    detector: Detector, drives: Drives, reset_state: bool = False, keep: Path | None = None
-) -> Iterator[tuple[Labels, Detections]]:
-    """Each frame's labels and detections, with each drive as one stream.
+    detector: Detector,
+    drives: Drives,
+    trial: Trial,
+    keep: Path | None = None,
+    advance: Callable[[float], object] = lambda frames: None,
+) -> Results:
+    """Run each drive as one stream, and tell `advance` of the frames that are done.
 
     Finished drives are stored in the folder `keep`, and a later run with the same model and images reads them back.
     """
+    results = {}
     for name, frames in drives.items():
-        stored = keep and keep / f"{_key(detector, name, frames, reset_state)}.npz"
-        if stored and stored.exists():
-            yield from zip((frame.labels for frame in frames), _load(stored), strict=True)
+        cues = trial.cues(name, frames, detector.config.max_gap_ns)
+        if not (truths := [cue.truth for cue in cues if cue.truth]):
+            advance(len(frames))
             continue
-        stream, found = detector.stream(), []
-        for frame in frames:
-            if reset_state:
-                stream.reset()
-            found.append(stream.step(read_image(frame.path), frame.stamp_ns))
-            if stored and frame is frames[-1]:
+        stored = keep and keep / f"{_key(detector, name, frames, trial)}.npz"
+        if stored and stored.exists():
+            found = _load(stored)
+            advance(len(frames))
+        else:
+            found = []
+            for answer in _answers(detector, cues, trial.forecast_frames * FRAME_NS):
+                found.append(answer)
+                advance(len(frames) / len(truths))
+            if stored:
                 _store(stored, found)
-            yield frame.labels, found[-1]
+        results[name] = list(zip(truths, found, strict=True))
+    return results
 
 
-def _key(detector: Detector, drive: str, frames: list[LabelledFrame], reset_state: bool) -> str:
+def _answers(detector: Detector, cues: list[Cue], ahead_ns: int) -> Iterator[Detections]:
+    stream = detector.stream()
+    for cue in cues:
+        if cue.afresh:
+            stream.reset()
+        found = stream.step(cue.image(), cue.stamp_ns)
+        if cue.truth:
+            yield stream.forecast(cue.stamp_ns + ahead_ns) if ahead_ns else found
+
+
+def _key(detector: Detector, drive: str, frames: list[LabelledFrame], trial: Trial) -> str:
     images = [(frame.path.resolve(), frame.path.stat().st_mtime_ns, frame.stamp_ns) for frame in frames]
-    run = (detector.weights_digest, detector.config, detector.engine.name, reset_state, drive, images)
+    run = (detector.weights_digest, detector.config, detector.engine.name, trial, drive, images)
     return hashlib.sha256(repr(run).encode()).hexdigest()[:24]
 
 
 def _store(path: Path, found: list[Detections]) -> None:
-    columns: dict[str, Any] = {name: np.concatenate([getattr(one, name) for one in found]) for name in vars(found[0])}
+    columns: dict[str, Any] = {name: np.concatenate([getattr(one, name) for one in found]) for name in _COLUMNS}
     with atomic(path) as partial:
         np.savez(partial, ends=np.cumsum([len(one) for one in found]), **columns)
 
@@ -56,7 +83,7 @@ def _store(path: Path, found: list[Detections]) -> None:
 def _load(path: Path) -> list[Detections]:
     try:
         with np.load(path) as file:
-            columns = [np.split(file[name], file["ends"][:-1]) for name in ("xyxy", "scores", "labels")]
+            columns = [np.split(file[name], file["ends"][:-1]) for name in _COLUMNS]
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
         raise DataError(f"{path}: damaged. Delete it and run again.") from None
     return [Detections(*row) for row in zip(*columns, strict=True)]

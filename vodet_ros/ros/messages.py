@@ -32,11 +32,12 @@ def image_message(frame: Frame, frame_id: str) -> Image:
 
 def detections_message(found: Detections, header: Header) -> Detection2DArray:
     message = Detection2DArray(header=header)
-    rows = zip(found.xyxy.tolist(), found.scores.tolist(), found.labels.tolist(), strict=True)  # no NumPy scalars
-    for (left, top, right, bottom), score, label in rows:
+    columns = (found.xyxy, found.scores, found.labels, found.ids)
+    rows = zip(*(column.tolist() for column in columns), strict=True)  # no NumPy scalars
+    for (left, top, right, bottom), score, label, track in rows:
         result = ObjectHypothesisWithPose()
         result.hypothesis.class_id, result.hypothesis.score = label, score
-        detection = Detection2D(header=header, results=[result])
+        detection = Detection2D(header=header, results=[result], id=str(track))
         box = detection.bbox
         box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
         box.size_x, box.size_y = right - left, bottom - top
@@ -53,4 +54,5 @@ def read_detections(message: Detection2DArray) -> Detections:
         np.hstack([centres - sizes / 2, centres + sizes / 2]),
         np.array([hypothesis.score for hypothesis in best]),
         np.array([hypothesis.class_id for hypothesis in best], str),
+        np.array([int(detection.id) for detection in message.detections], np.int64),
     )

@@ -1,4 +1,4 @@
-"""The detector node: images in, detections out."""
+"""The detector node: images in, detections and forecasts out."""
 
 import logging
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from vision_msgs.msg import Detection2DArray
 from vodet_ros.core.errors import ConfigError, FrameError, VodetError
 from vodet_ros.ros.camera import CameraSubscription
 from vodet_ros.ros.context import RosLogHandler, ros_context
+from vodet_ros.ros.forecaster import Forecaster
 from vodet_ros.ros.parameters import LIVE, PARAMETERS
 from vodet_ros.ros.worker import Worker
 from vodet_ros.runtime.detector import Detector
@@ -26,7 +27,11 @@ class DetectorNode(Node):
         log.setLevel(logging.INFO)
         log.addHandler(RosLogHandler(self))
 
-        given = {name: str(self._declare(name, row.default)) for name, row in PARAMETERS.items() if name not in LIVE}
+        given = {
+            name: str(self._declare(name, row.default))
+            for name, row in PARAMETERS.items()
+            if isinstance(row.default, str)
+        }
         self._detector = Detector.load(
             given["model"], device=given["device"], engine=given["engine"], threads=given["threads"]
         )
@@ -35,6 +40,8 @@ class DetectorNode(Node):
 
         publisher = self.create_publisher(Detection2DArray, "~/detections", 10)
         self.worker = Worker(self._detector, publisher.publish, self._refuse)
+        rate_hz = self._declare("forecast_rate", PARAMETERS["forecast_rate"].default)
+        self._forecaster = Forecaster(self, rate_hz, self.worker.streams)
         self._camera = CameraSubscription(self, given["image_topic"], given["reliability"], self.worker.submit)
         engine = self._detector.engine
         self.get_logger().info(

@@ -1,7 +1,7 @@
 """Publishing a recording as a camera would."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 from rclpy.duration import Duration
@@ -18,18 +18,26 @@ from vodet_ros.ros.messages import IMAGE_TYPE, image_message, to_stamp
 FRAME_ID = "camera_color_left"
 _MAX_PAUSE_S = 3.0
 _POLL_S = 0.05
+_TICK_S = 0.01
 SETTLE_S = 0.5
 """Discovery runs both ways, and a message sent before the other side has finished it is lost."""
 
 
-def paced(frames: Frames, rate: float = 1.0) -> Frames:
-    """Yield each frame when its stamp is due. Long gaps are cut short, and lost time is not made up in a burst."""
+def paced(frames: Frames, rate: float = 1.0, tick: Callable[[int], None] = lambda now_ns: None) -> Frames:
+    """Yield each frame when its stamp is due, and `tick` the recording's time while waiting.
+
+    Long gaps are cut short, and lost time is not made up in a burst.
+    """
     last_ns, due = None, 0.0
     for frame in frames:
-        gap_s = 0 if last_ns is None else (frame.stamp_ns - last_ns) / 1e9
-        now = time.monotonic()
-        last_ns, due = frame.stamp_ns, max(now, due + min(gap_s, _MAX_PAUSE_S) / rate)
-        time.sleep(due - now)
+        if last_ns is None:
+            due = time.monotonic()
+        else:
+            start, due = due, max(time.monotonic(), due + min((frame.stamp_ns - last_ns) / 1e9, _MAX_PAUSE_S) / rate)
+            while (now := time.monotonic()) < due:
+                tick(min(last_ns + round((now - start) * rate * 1e9), frame.stamp_ns))
+                time.sleep(min(due - now, _TICK_S))
+        tick(last_ns := frame.stamp_ns)
         yield frame
 
 
@@ -40,9 +48,11 @@ class Player:
         self.images = node.create_publisher(Image, topic, 10)
         self._clock = node.create_publisher(Clock, "/clock", 10) if clock else None
 
-    def publish(self, frame: Frame) -> None:
+    def tick(self, now_ns: int) -> None:
         if self._clock:
-            self._clock.publish(Clock(clock=to_stamp(frame.stamp_ns)))
+            self._clock.publish(Clock(clock=to_stamp(now_ns)))
+
+    def publish(self, frame: Frame) -> None:
         self.images.publish(image_message(frame, FRAME_ID))
 
 
@@ -57,7 +67,7 @@ def play(source: Path, topic: str, rate: float, clock: bool, into: str | None, a
         while into and not player.images.get_subscription_count():
             time.sleep(_POLL_S)
         time.sleep(SETTLE_S)
-        for frame in paced(frames, rate):
+        for frame in paced(frames, rate, player.tick):
             player.publish(frame)
             count += 1
         player.images.wait_for_all_acked(Duration(seconds=2))

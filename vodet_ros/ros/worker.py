@@ -34,6 +34,10 @@ class Worker:
     def submit(self, image: Image) -> None:
         self._mailbox.put(image.header.frame_id, image)
 
+    def streams(self) -> dict[str, Stream]:
+        """By frame_id. The dict is replaced, never changed, so any thread may read it."""
+        return self._streams
+
     def stop(self) -> None:
         self._mailbox.close()
         self._thread.join()
@@ -60,8 +64,7 @@ class Worker:
         self._answered += 1
 
     def _stream(self, frame_id: str) -> Stream:
-        known = self._streams.pop(frame_id, None)
-        self._streams[frame_id] = known or self._detector.stream()
-        if len(self._streams) > MAX_STREAMS:
-            del self._streams[next(iter(self._streams))]
-        return self._streams[frame_id]
+        stream = self._streams.get(frame_id) or self._detector.stream()
+        others = [(name, other) for name, other in self._streams.items() if name != frame_id]
+        self._streams = dict([*others, (frame_id, stream)][-MAX_STREAMS:])
+        return stream

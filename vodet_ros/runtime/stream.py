@@ -1,20 +1,22 @@
 """One camera's frames, in time."""
 
+import itertools
 import logging
-import math
 import operator
 from collections import Counter
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array, Rgb
 from vodet_ros.core.detections import Detections
 from vodet_ros.core.errors import FrameError
 from vodet_ros.core.flow import backward_flow, thumbnail
 from vodet_ros.core.nms import suppress
 from vodet_ros.core.resize import fit
+from vodet_ros.runtime import tracks
+from vodet_ros.runtime.scene import Scene
 from vodet_ros.runtime.time_policy import Event, Past, judge
 
 if TYPE_CHECKING:
@@ -24,10 +26,14 @@ _log = logging.getLogger(__name__)
 
 
 class Stream:
-    """Carries one camera's state from frame to frame. Make one with `Detector.stream`; use it from one thread."""
+    """Carries one camera's state from frame to frame. Make one with `Detector.stream`.
+
+    Step it from one thread. Another may forecast meanwhile.
+    """
 
     def __init__(self, detector: "Detector") -> None:
         self._detector = detector
+        self._ids = itertools.count(1)
         self.counts: Counter[str] = Counter()
         """Frames so far, by what happened to the state: the values of `Event`."""
         self.reset()
@@ -36,48 +42,73 @@ class Stream:
         """Forget the past: the next frame is a first frame."""
         self.state: Any = None
         """The engine's own array (NumPy or torch), or None before the first frame."""
-        self._past: Past | None = None
+        self._scene: Scene | None = None
         self._thumbnail: Array | None = None
+        self._out_of_order = False
 
     def step(self, rgb: Rgb, stamp_ns: int) -> Detections:
         """Detect in an H x W x 3 uint8 frame taken at `stamp_ns`. If this raises, the stream is as it was."""
-        stamp_ns = _checked(rgb, stamp_ns)
-        config = self._detector.config
-        past = self._past and self._past._replace(finite=math.isfinite(self.state.sum()))
-        event = judge(past, stamp_ns, rgb.shape, round(config.max_gap * 1e9))
+        size, stamp_ns = _checked_size(rgb), _checked_stamp(stamp_ns)
+        config, last = self._detector.config, self._scene
+        past = Past(last.stamp_ns, last.source_hw, isfinite(self.state.sum()), self._out_of_order) if last else None
+        event = judge(past, stamp_ns, size, config.max_gap_ns)
         image = fit(rgb, config.pixels)
         small = thumbnail(image)
-        if past and event is Event.CARRIED:
-            state, dt_s, previous = self.state, (stamp_ns - past.stamp_ns) / 1e9, self._thumbnail
+        if last and event is Event.CARRIED:
+            dt_s, flow = (stamp_ns - last.stamp_ns) / 1e9, backward_flow(small, self._thumbnail)
+            found, state = self._detect(image, self.state, dt_s, flow)
+            followed = tracks.follow(last.tracks, *found, flow, dt_s, self._ids)
+            scene = Scene(config, stamp_ns, size, image, followed, last.image, dt_s)
         else:
-            state, dt_s, previous = np.zeros((1, *config.state_shape(*image.shape[:2])), np.float32), 0.0, None
-        flow = backward_flow(small, previous)
-        xyxy, scores, state = self._detector.engine.run(image[None], state, np.array([dt_s], np.float32), flow[None])
+            blank = np.zeros((1, *config.state_shape(*image.shape[:2])), np.float32)
+            found, state = self._detect(image, blank, 0.0, backward_flow(small, None))
+            scene = Scene(config, stamp_ns, size, image, tracks.start(*found, self._ids))
 
-        if past and event is Event.OUT_OF_ORDER:
-            self._past = past._replace(followed_out_of_order=True)
-        else:
-            self.state, self._past, self._thumbnail = state, Past(stamp_ns, rgb.shape, finite=True), small
+        self._out_of_order = event is Event.OUT_OF_ORDER
+        if not self._out_of_order:
+            self.state, self._scene, self._thumbnail = state, scene, small
         self._count(event)
-        return self._detections(xyxy[0], scores[0], image, rgb)
+        return scene.detections()
+
+    def forecast(self, stamp_ns: int) -> Detections:
+        """Where the last frame's objects are at `stamp_ns`. The stream is left as it was.
+
+        Empty before the first frame, and more than `max_gap` after the last. An earlier time than the last is refused.
+        """
+        stamp_ns, scene = _checked_stamp(stamp_ns), self._scene
+        if scene and stamp_ns < scene.stamp_ns:
+            raise FrameError(
+                f"stamp_ns: {stamp_ns} is before the last frame, at {scene.stamp_ns}. Ask for a later one."
+            )
+        return scene.forecast(stamp_ns) if scene and self.can_forecast(stamp_ns) else Detections.empty()
+
+    def can_forecast(self, stamp_ns: int) -> bool:
+        """Whether the stream knows about this time, and so whether an empty forecast means an empty scene."""
+        scene = self._scene
+        return scene is not None and 0 <= stamp_ns - scene.stamp_ns <= self._detector.config.max_gap_ns
+
+    def _detect(self, image: Rgb, state: Any, dt_s: float, flow: Array) -> tuple[tuple[Array, Array, Array], Any]:
+        """The boxes, scores and class numbers, and the new state."""
+        config = self._detector.config
+        xyxy, scores, state = self._detector.engine.run(image[None], state, np.array([dt_s], np.float32), flow[None])
+        floor = min(config.score_threshold, tracks.MIN_SCORE)
+        return suppress(xyxy[0], scores[0], floor, config.nms_iou), state
 
     def _count(self, event: Event) -> None:
         self.counts[event.value] += 1
         if event is Event.STALLED and self.counts[event.value] == 1:
             _log.warning("The stamps do not advance, so each frame is detected on its own. Check the camera's clock.")
 
-    def _detections(self, xyxy: Array, scores: Array, image: Rgb, source: Rgb) -> Detections:
-        config, (height, width) = self._detector.config, source.shape[:2]
-        xyxy, scores, classes = suppress(xyxy, scores, config.score_threshold, config.nms_iou)
-        zoom = np.array([width / image.shape[1], height / image.shape[0]] * 2, np.float32)
-        return Detections(boxes.clip(xyxy * zoom, width, height), scores, np.array(config.classes)[classes])
 
-
-def _checked(rgb: Rgb, stamp_ns: int) -> int:
+def _checked_size(rgb: Rgb) -> tuple[int, int]:
     if not isinstance(rgb, np.ndarray):
         raise FrameError(f"rgb: expected a NumPy array, got {type(rgb).__name__}.")
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
         raise FrameError(f"rgb: expected H x W x 3 uint8, got shape {rgb.shape} of {rgb.dtype}.")
+    return rgb.shape[0], rgb.shape[1]
+
+
+def _checked_stamp(stamp_ns: int) -> int:
     try:
         return operator.index(stamp_ns)
     except TypeError:

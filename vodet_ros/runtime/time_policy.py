@@ -23,7 +23,7 @@ class Past(NamedTuple):
     stamp_ns: int
     size: tuple[int, ...]
     finite: bool
-    followed_out_of_order: bool = False
+    followed_out_of_order: bool
 
 
 def judge(past: Past | None, stamp_ns: int, size: tuple[int, ...], max_gap_ns: int) -> Event:

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array, Rgb
+from vodet_ros.media.blur import streak
 
 IGNORED = -1
 """The class of a region in which a detection is neither right nor wrong."""
@@ -74,11 +75,7 @@ class Look:
 def degrade(rng: Generator, rgb: Rgb, streak_chance: float) -> Rgb:
     """What goes wrong with single frames: a motion streak, soft focus or sensor noise."""
     if rng.random() < streak_chance:
-        reach, angle = int(rng.integers(2, 10)), rng.uniform(0, np.pi)
-        tip = np.round(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
-        kernel = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
-        cv2.line(kernel, (reach - tip).tolist(), (reach + tip).tolist(), (1.0,))
-        return cv2.filter2D(rgb, -1, kernel / kernel.sum())
+        return streak(rgb, int(rng.integers(2, 10)), rng.uniform(0, np.pi))
     if rng.random() < 0.1:
         return cv2.GaussianBlur(rgb, (5, 5), rng.uniform(0.5, 1.2))
     if rng.random() < 0.1:

@@ -1,0 +1,49 @@
+"""KITTI's scores for every class and difficulty, as a table and as curves."""
+
+from pathlib import Path
+
+import numpy as np
+
+from vodet_ros.core.files import atomic
+from vodet_ros.evaluation.kitti_ap import DIFFICULTIES, MIN_IOU, Precision, precision
+from vodet_ros.evaluation.run import Results
+
+
+class Report:
+    def __init__(self, title: str, results: Results) -> None:
+        frames = [frame for drive in results.values() for frame in drive]
+        self._title, self._size = title, f"{len(frames)} frames of {len(results)} drives"
+        self._rows = {name: {level: precision(frames, name, level) for level in DIFFICULTIES} for name in MIN_IOU}
+        self._rows["mean"] = {level: _mean([row[level] for row in self._rows.values()]) for level in DIFFICULTIES}
+
+    def __str__(self) -> str:
+        heads = "".join(f"{level:>10}" for level in DIFFICULTIES)
+        lines = [f"{self._title}: {self._size}", f"{'':12}{'AP (R40)':>30}{'AP (R11)':>30}", f"{'':12}{heads}{heads}"]
+        for name, row in self._rows.items():
+            scores = [curve.r40 for curve in row.values()] + [curve.r11 for curve in row.values()]
+            lines.append(f"{name:<12}" + "".join(f"{score:>10.2f}" for score in scores))
+        return "\n".join(lines)
+
+    def headline_scores(self) -> dict[str, float]:
+        return {
+            f"kitti {self._title}: {name}, moderate, R40": round(row["moderate"].r40, 2)
+            for name, row in self._rows.items()
+        }
+
+    def plot(self, path: Path) -> None:
+        """Draw precision against recall, in the format that the path's suffix names."""
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(12, 4.2), layout="constrained")
+        figure.suptitle(f"{self._title}: {self._size}", parse_math=False)
+        for name, axes in zip(MIN_IOU, figure.subplots(1, len(MIN_IOU)), strict=True):
+            for level, curve in self._rows[name].items():
+                axes.plot(np.linspace(0, 1, len(curve.at_recall)), curve.at_recall, label=f"{level} {curve.r40:.1f}")
+            axes.set(title=name, xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
+            axes.legend(title="AP (R40)", loc="lower left")
+        with atomic(path) as partial:
+            figure.savefig(partial)
+
+
+def _mean(curves: list[Precision]) -> Precision:
+    return Precision(np.mean([curve.at_recall for curve in curves], axis=0), sum(curve.objects for curve in curves))

@@ -1,0 +1,56 @@
+"""What is known after one frame, and what follows from it for later times."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vodet_ros.core import boxes
+from vodet_ros.core.arrays import Array, Rgb
+from vodet_ros.core.config import ModelConfig
+from vodet_ros.core.detections import Detections
+from vodet_ros.runtime import motion
+from vodet_ros.runtime.box_flow import fine_origin
+from vodet_ros.runtime.tracks import Tracks
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """It never changes, so one thread may forecast from it while another works on the next frame."""
+
+    config: ModelConfig
+    stamp_ns: int
+    source_hw: tuple[int, int]
+    image: Rgb
+    """The network's input."""
+    tracks: Tracks
+    previous_image: Rgb | None = None
+    dt_s: float = 0.0
+
+    def detections(self) -> Detections:
+        return self._in_source_pixels(self._sure.xyxy)
+
+    def forecast(self, stamp_ns: int) -> Detections:
+        xyxy, _ = motion.advance(self._sure.xyxy, self._velocity, (stamp_ns - self.stamp_ns) / 1e9)
+        return self._in_source_pixels(xyxy)
+
+    @cached_property
+    def _sure(self) -> Tracks:
+        return self.tracks.take(self.tracks.scores > self.config.score_threshold)
+
+    @cached_property
+    def _velocity(self) -> Array:
+        """Finer than tracking needs, so it is measured only when a forecast is asked for."""
+        velocity, seen = self._sure.velocity.copy(), self._sure.take(self._sure.seen)
+        if self.previous_image is not None and len(seen.xyxy):
+            before = fine_origin(seen.xyxy, seen.before, self.image, self.previous_image)
+            velocity[self._sure.seen] = motion.velocity(seen.xyxy, before, self.dt_s, seen.velocity)
+        return velocity
+
+    def _in_source_pixels(self, xyxy: Array) -> Detections:
+        (height, width), sure = self.source_hw, self._sure
+        zoom = np.array([width / self.image.shape[1], height / self.image.shape[0]] * 2, np.float32)
+        xyxy = boxes.clip(xyxy * zoom, width, height)
+        inside = boxes.area(xyxy) > 0
+        labels = np.array(self.config.classes)[sure.classes[inside]]
+        return Detections(xyxy[inside], sure.scores[inside], labels, sure.ids[inside])
