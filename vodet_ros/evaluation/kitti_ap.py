@@ -19,7 +19,7 @@ class Difficulty(NamedTuple):
 
 DIFFICULTIES = {"easy": Difficulty(40, 0, 0.15), "moderate": Difficulty(25, 1, 0.3), "hard": Difficulty(25, 2, 0.5)}
 MIN_IOU = {"Car": 0.7, "Pedestrian": 0.5, "Cyclist": 0.5}
-_LOOKALIKES = {"Car": "Van", "Pedestrian": "Person_sitting"}
+LOOKALIKES = {"Car": "Van", "Pedestrian": "Person_sitting"}
 _SLOTS = 41
 
 
@@ -41,7 +41,7 @@ class _Image:
     """One image, for one class and difficulty. Rows are its true objects, columns its detections."""
 
     def __init__(self, truth: Labels, found: Detections, name: str, limits: Difficulty) -> None:
-        rows = (truth.names == name) | (truth.names == _LOOKALIKES.get(name, name))
+        rows = (truth.names == name) | (truth.names == LOOKALIKES.get(name, name))
         self.required = (
             (truth.names == name)
             & (truth.xyxy[:, 3] - truth.xyxy[:, 1] > limits.min_height_px)

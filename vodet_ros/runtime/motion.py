@@ -4,7 +4,6 @@ A velocity is N x 4, in pixels a second for each edge. An edge is at x = X / Z, 
 a box's height is proportional to 1 / Z. So the rate at which the height grows says how fast Z shrinks.
 """
 
-
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 

@@ -1,0 +1,114 @@
+"""Remake the tables of docs/results.md that say what time is worth on KITTI.
+
+    python benchmarks/stream_tables.py state|drops|delay [--model kitti] [--data data/kitti]
+
+Scores are moderate, R40. The spread is the standard error of the mean over drives, by the jackknife.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from vodet_ros import Detections, Detector
+from vodet_ros.core.arrays import Array
+from vodet_ros.datasets.kitti import FRAME_NS, read_kitti
+from vodet_ros.datasets.labelled import Drives
+from vodet_ros.evaluation.kitti_ap import MIN_IOU, precision
+from vodet_ros.evaluation.run import SCORE_THRESHOLD, Results, detect_drives
+from vodet_ros.evaluation.trial import Trial
+from vodet_ros.media.image_file import read_image
+
+GROUPS = 8
+DELAYS = (1, 2, 3, 4)
+
+
+def scores(results: Results, names: list[str], groups: int = GROUPS) -> Array:
+    """A column for each class. The first row is for all drives, and each of the rest leaves out a group of them."""
+    subsets = [names] + [[name for name in names if name not in names[group::groups]] for group in range(groups)]
+    frames = ([frame for name in subset for frame in results.get(name, [])] for subset in subsets)
+    return np.array([[precision(subset, label).r40 for label in MIN_IOU] for subset in frames])
+
+
+def by_class(table: Array) -> str:
+    return " / ".join(f"{score:.1f}" for score in table[0]) + f" = {table[0].mean():.1f}"
+
+
+def spread(table: Array) -> str:
+    return f"± {np.sqrt(GROUPS - 1) * table[1:].mean(axis=1).std():.1f}"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def compare(title: str, ours: Array, other: Array) -> None:
+    gain = ours - other
+    row(title, f"{by_class(ours)} {spread(ours)}", by_class(other), f"{gain[0].mean():+.1f} {spread(gain)}")
+
+
+def state(run: Callable[[Trial], Array]) -> None:
+    row("Frames", "As a stream", "Reset at every frame", "Gain")
+    for title, trial in (("Clean", Trial()), ("Every third blurred", Trial(blur=True))):
+        compare(title, run(trial), run(replace(trial, reset_state=True)))
+
+
+def drops(run: Callable[[Trial], Array]) -> None:
+    row("Dropped", "True stamps", "Uniform stamps", "Gain")
+    for share in (0, 0.5, 0.75):
+        compare(f"{share:.0%}", run(Trial(drop=share)), run(Trial(drop=share, uniform_stamps=True)))
+
+
+def extrapolated(found: Detections, last: Detections, gaps_ahead: float) -> Detections:
+    """A constant-velocity tracker: each box goes on as it came, in the image. It is given our ids."""
+    _, rows, last_rows = np.intersect1d(found.ids, last.ids, return_indices=True)
+    xyxy = found.xyxy.copy()
+    xyxy[rows] += gaps_ahead * (xyxy[rows] - last.xyxy[last_rows])
+    return replace(found, xyxy=xyxy)
+
+
+def delay(detector: Detector, drives: Drives) -> None:
+    ways = ("No delay", "Forecast", "Constant-velocity tracker", "Boxes held")
+    results: dict[tuple[int, str], Results] = defaultdict(lambda: defaultdict(list))
+    for name, frames in drives.items():
+        stream, last, last_ns = detector.stream(), Detections.empty(), -1
+        said: dict[tuple[int, int], tuple[Detections, ...]] = {}
+        for frame in frames:
+            found = stream.step(read_image(frame.path), frame.stamp_ns)
+            for ahead in DELAYS:
+                if answers := said.pop((frame.stamp_ns, ahead), None):
+                    for way, answer in zip(ways, (found, *answers), strict=True):
+                        results[ahead, way][name].append((frame.labels, answer))
+                then_ns = frame.stamp_ns + ahead * FRAME_NS
+                tracked = extrapolated(found, last, ahead * FRAME_NS / (frame.stamp_ns - last_ns))
+                said[then_ns, ahead] = (stream.forecast(then_ns), tracked, found)
+            last, last_ns = found, frame.stamp_ns
+    row("Delay", "Frames", *ways)
+    for ahead in DELAYS:
+        cells = [by_class(scores(results[ahead, way], list(drives), groups=0)) for way in ways]
+        cells[1] += " " + spread(scores(results[ahead, "Forecast"], list(drives)))
+        row(f"{ahead * FRAME_NS // 10**6} ms", sum(map(len, results[ahead, "Forecast"].values())), *cells)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("table", choices=("state", "drops", "delay"))
+    parser.add_argument("--model", default="kitti")
+    parser.add_argument("--data", type=Path, default=Path("data/kitti"))
+    parser.add_argument("--split", default="val")
+    parser.add_argument("--keep", type=Path, help="as for vodet eval")
+    args = parser.parse_args()
+
+    detector, drives = Detector.load(args.model, score_threshold=SCORE_THRESHOLD), read_kitti(args.data, args.split)
+    if args.table == "delay":
+        delay(detector, drives)
+    else:
+        table = state if args.table == "state" else drops
+        table(lambda trial: scores(detect_drives(detector, drives, trial, args.keep), list(drives)))
+
+
+if __name__ == "__main__":
+    main()
