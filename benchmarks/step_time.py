@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -39,6 +40,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
 
+    cv2.setNumThreads(args.threads)
     images = itertools.cycle([frame.rgb for frame in itertools.islice(open_source(args.source), FRAMES)])
     stamps = itertools.count(0, FRAME_NS)  # even gaps: every frame pays for the flow and the state
     stream = Detector.load(args.model, engine="onnxruntime", threads=args.threads).stream()

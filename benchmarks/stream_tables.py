@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from vodet_ros.evaluation.kitti_ap import MIN_IOU, precision
 from vodet_ros.evaluation.run import SCORE_THRESHOLD, Results, detect_drives
 from vodet_ros.evaluation.trial import Trial
 from vodet_ros.media.image_file import read_image
+from vodet_ros.runtime.engine import Engine
 
 GROUPS = 8
 DELAYS = (1, 2, 3, 4)
@@ -45,21 +47,34 @@ def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def compare(title: str, ours: Array, other: Array) -> None:
-    gain = ours - other
-    row(title, f"{by_class(ours)} {spread(ours)}", by_class(other), f"{gain[0].mean():+.1f} {spread(gain)}")
+def gain(ours: Array, other: Array) -> str:
+    return f"{(ours - other)[0].mean():+.1f} {spread(ours - other)}"
 
 
-def state(run: Callable[[Trial], Array]) -> None:
-    row("Frames", "As a stream", "Reset at every frame", "Gain")
+class Forgetful:
+    """An engine that is handed a blank state at every frame, so that only the tracks remember."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.name, self.device, self._run = f"forgetful {engine.name}", engine.device, engine.run
+
+    def run(self, image: Array, state: Any, dt_s: Array, flow: Array) -> tuple[Array, Array, Any]:
+        return self._run(image, 0 * state, dt_s, flow)
+
+
+def state(detector: Detector, run: Callable[[Detector, Trial], Array]) -> None:
+    forgetful = Detector(detector.config, Forgetful(detector.engine), detector.weights_digest)
+    row("Frames", "As a stream", "Reset at every frame", "Gain", "Of which the state's")
     for title, trial in (("Clean", Trial()), ("Every third blurred", Trial(blur=True))):
-        compare(title, run(trial), run(replace(trial, reset_state=True)))
+        ours, stills = run(detector, trial), run(detector, replace(trial, reset_state=True))
+        tracks_alone = run(forgetful, trial)
+        row(title, f"{by_class(ours)} {spread(ours)}", by_class(stills), gain(ours, stills), gain(ours, tracks_alone))
 
 
-def drops(run: Callable[[Trial], Array]) -> None:
+def drops(detector: Detector, run: Callable[[Detector, Trial], Array]) -> None:
     row("Dropped", "True stamps", "Uniform stamps", "Gain")
     for share in (0, 0.5, 0.75):
-        compare(f"{share:.0%}", run(Trial(drop=share)), run(Trial(drop=share, uniform_stamps=True)))
+        true, faked = (run(detector, Trial(drop=share, uniform_stamps=uniform)) for uniform in (False, True))
+        row(f"{share:.0%}", by_class(true), by_class(faked), gain(true, faked))
 
 
 def extrapolated(found: Detections, last: Detections, gaps_ahead: float) -> Detections:
@@ -107,7 +122,7 @@ def main() -> None:
         delay(detector, drives)
     else:
         table = state if args.table == "state" else drops
-        table(lambda trial: scores(detect_drives(detector, drives, trial, args.keep), list(drives)))
+        table(detector, lambda model, trial: scores(detect_drives(model, drives, trial, args.keep), list(drives)))
 
 
 if __name__ == "__main__":

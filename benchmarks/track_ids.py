@@ -80,7 +80,7 @@ def main() -> None:
         stream, numbers = detector.stream(), rows[:, 0].astype(int)
         labelled = [frame for frame in frames if frame.stamp_ns // FRAME_NS <= numbers.max()]
         for cue in Trial().cues(drive, labelled, detector.config.max_gap_ns):
-            starts = not stream.can_forecast(cue.stamp_ns)
+            starts = cue.afresh or stream.scene is None
             found, count = stream.step(cue.image(), cue.stamp_ns), count + 1
             for name in MIN_IOU:
                 if starts:

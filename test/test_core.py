@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vodet_ros.core.boxes import iou
 from vodet_ros.core.detections import Detections
 from vodet_ros.core.files import atomic
 from vodet_ros.core.flow import backward_flow, thumbnail
@@ -48,6 +49,14 @@ def test_nms_keeps_the_best_of_each_class(shift):
     voted = 0.9**2 / (0.9**2 + 0.8**2)
     np.testing.assert_allclose(boxes - shift, [[voted, 0, 10 + voted, 10], *xyxy[[2, 3]]], atol=0.01)
     assert (kept.tolist(), classes.tolist()) == (pytest.approx([0.9, 0.7, 0.5]), [0, 1, 0])
+
+
+@given(st.integers(0, 1000))
+def test_no_two_boxes_of_a_class_overlap_after_voting(seed):
+    rng = np.random.default_rng(seed)
+    xyxy = rng.normal([0, 0, 40, 40], 6, (200, 4)).astype(np.float32)
+    kept, _, _ = suppress(xyxy.T, rng.random((1, 200), np.float32) ** 4, 0.01, 0.5)
+    assert np.triu(iou(kept, kept), 1).max() <= 0.5001
 
 
 def test_nms_of_nothing():

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vodet_ros.core.errors import FrameError
-from vodet_ros.media.encodings import decode
+from vodet_ros.media.encodings import Decoder
 
 ORDERS = {"rgb": [0, 1, 2], "bgr": [2, 1, 0], "rgba": [0, 1, 2, 0], "bgra": [2, 1, 0, 1], "mono": [0]}
 
@@ -37,7 +37,7 @@ def test_any_order_depth_and_padding_gives_the_same_pixels(family, storage, heig
     rgb = np.random.default_rng(0).integers(0, 256, (height, width, 3))
     rgb[0, 0] = 255
     pixels = (rgb[..., ORDERS[family]] << (bits - 8)).astype(dtype)
-    decoded = decode(message(pixels, f"{family}{8 * pixels.itemsize}", padding))
+    decoded = Decoder()(message(pixels, f"{family}{8 * pixels.itemsize}", padding))
     assert decoded.dtype == np.uint8
     np.testing.assert_array_equal(decoded, rgb[..., [0, 0, 0]] if family == "mono" else rgb)
 
@@ -45,7 +45,7 @@ def test_any_order_depth_and_padding_gives_the_same_pixels(family, storage, heig
 @pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
 def test_red_stays_red_in_bayer(pattern):
     tile = np.array([200 * (colour == "r") for colour in pattern], np.uint8).reshape(2, 2)
-    assert decode(message(np.tile(tile, (4, 4)), f"bayer_{pattern}8", padding=3))[4, 4].tolist() == [200, 0, 0]
+    assert Decoder()(message(np.tile(tile, (4, 4)), f"bayer_{pattern}8", padding=3))[4, 4].tolist() == [200, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_red_stays_red_in_bayer(pattern):
 def test_red_stays_red_in_yuv(encoding, order):
     pair = np.array([{"y": 81, "u": 90, "v": 240}[letter] for letter in order], np.uint8).reshape(1, 2, 2)
     np.testing.assert_allclose(
-        decode(message(np.tile(pair, (2, 2, 1)), encoding, padding=4))[1, 1], [255, 0, 0], atol=2
+        Decoder()(message(np.tile(pair, (2, 2, 1)), encoding, padding=4))[1, 1], [255, 0, 0], atol=2
     )
 
 
@@ -74,7 +74,7 @@ def test_a_bad_image_is_refused_by_name(change, words):
     image = message(np.zeros((2, 4, 3), np.uint8), "rgb8")
     vars(image).update(change)
     with pytest.raises(FrameError, match=words):
-        decode(image)
+        Decoder()(image)
 
 
 @given(
@@ -85,4 +85,10 @@ def test_a_bad_image_is_refused_by_name(change, words):
 def test_any_header_decodes_or_is_refused(encoding, height, width, step):
     image = SimpleNamespace(encoding=encoding, height=height, width=width, step=step, is_bigendian=0, data=bytes(150))
     with contextlib.suppress(FrameError):
-        assert decode(image).shape == (height, width, 3)
+        assert Decoder()(image).shape == (height, width, 3)
+
+
+def test_a_dim_twelve_bit_camera_does_not_flicker():
+    decode = Decoder()
+    frames = [np.array([[[800], [brightest]]], "<u2") for brightest in (1024, 1023, 1024)]
+    assert [decode(message(pixels, "mono16", 0))[0, 0, 0] for pixels in frames] == [50] * 3

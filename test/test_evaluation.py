@@ -72,9 +72,17 @@ def test_an_interrupted_evaluation_resumes(data, small_model, tmp_path):
     for name, whole in detect_drives(detector, drives, Trial()).items():
         for (_, again), (_, once) in zip(resumed[name], whole, strict=True):
             assert_identical(again, once)
+            assert again.ids.tolist() == once.ids.tolist()
     assert stored.stat().st_mtime_ns == written
     detect_drives(detector, drives, Trial(reset_state=True), tmp_path)
     assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_a_stream_scores_no_worse_than_stills(data):
+    detector, drives = Detector.load("kitti", score_threshold=0.01), read_kitti(data / "sample/kitti", "val")
+    runs = (detect_drives(detector, drives, Trial(reset_state=reset)).popitem()[1] for reset in (False, True))
+    stream, stills = (sum(precision(run, name).r40 for name in detector.config.classes) for run in runs)
+    assert stream >= stills
 
 
 def cues(trial, numbers=(0, 1, 3, 7, 12, 13)):

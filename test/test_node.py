@@ -142,6 +142,11 @@ def test_a_bad_parameter_stops_the_node(detector, setting, words):
     assert_one_line_error(vodet("node", "--ros-args", "-p", setting, "-p", "device:=cpu"), words)
 
 
+def test_a_stray_option_is_refused(footage):
+    assert_one_line_error(vodet("node", "--model", "mine.safetensors"), "--model: no such option")
+    assert_one_line_error(vodet("play", footage, "--clok"), "--clok: no such option")
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("loading", [False, True])
 def test_a_signal_stops_the_node_cleanly(rig, number, loading, monkeypatch, tmp_path):

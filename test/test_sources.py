@@ -78,3 +78,14 @@ def test_a_phones_video_is_read_upright(tmp_path):
     rgb = next(open_source(tmp_path / "phone.mp4")).rgb
     assert rgb.shape == (64, 32, 3)
     assert rgb[:30].min() > 200
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4", "mjpeg"])
+def test_an_avi_has_even_stamps_with_or_without_b_frames(clip, tmp_path, codec):
+    with av.open(str(tmp_path / "dashcam.avi"), "w") as container:
+        stream = container.add_stream(codec, 25)
+        stream.width, stream.height, stream.pix_fmt = 640, 272, "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for frame in clip:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.rgb, format="rgb24")))
+        container.mux(stream.encode())
+    assert np.diff([frame.stamp_ns for frame in open_source(tmp_path / "dashcam.avi")]).tolist() == [40_000_000] * 11

@@ -120,9 +120,12 @@ def test_boxes_are_in_source_pixels(detector, raw_drive):
 
 
 @pytest.mark.parametrize("grey", [0, 128, 255])
-def test_a_blank_frame_is_empty(grey):
-    found = Detector.load("kitti").stream().step(np.full((375, 1242, 3), grey, np.uint8), 0)
-    assert (found.xyxy.shape, found.scores.shape, found.labels.shape) == ((0, 4), (0,), (0,))
+def test_a_blank_frame_is_empty_even_after_a_street(raw_drive, grey):
+    street, stream = next(open_source(raw_drive)).rgb, Detector.load("kitti").stream()
+    blank = np.full_like(street, grey)
+    first, seen, after = (stream.step(rgb, 33 * MS * number) for number, rgb in enumerate((blank, street, blank)))
+    assert (first.xyxy.shape, first.scores.shape, first.labels.shape) == ((0, 4), (0,), (0,))
+    assert (len(seen) > 0, len(after)) == (True, 0)
 
 
 def test_a_reversed_view_reads_like_a_copy(detector, clip):

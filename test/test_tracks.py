@@ -1,4 +1,5 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -68,6 +69,15 @@ def test_neither_another_class_nor_a_stray_box_takes_a_track():
     assert known.ids.tolist() == [2, 1, 3]
 
 
+def test_a_hidden_object_keeps_its_id():
+    pair = [(100, 0.9, 0), (112, 0.8, 0)]
+    assert play(pair, pair[:1], pair, dt_s=0.033).ids.tolist() == [1, 2]
+
+
+def test_a_stray_box_nearby_does_not_become_sure():
+    assert play([(100, 0.9, 0)], [(125, 0.011, 0)], dt_s=0.033).scores[0] < 0.15
+
+
 def test_a_tiny_gap_gives_no_wild_velocity():
     assert np.abs(play([(100, 0.9, 0)], [(101, 0.9, 0)], dt_s=1e-6).velocity).max() <= 100
 
@@ -108,7 +118,7 @@ def test_the_forecast_runs_on_true_time(pan, stamps_ms):
 
 def test_when_there_is_a_forecast(detector, pan):
     stream = detector.stream()
-    assert (len(stream.forecast(0)), stream.can_forecast(0)) == (0, False)
+    assert not len(stream.forecast(0))
     stream.step(*pan(0))
     last = stream.step(*pan(100))
     assert_identical(stream.forecast(100 * MS), last)
@@ -122,10 +132,26 @@ def test_forecasting_and_changing_answers_leave_the_stream_alone(detector, pan):
     asked, quiet = detector.stream(), detector.stream()
     for ms in (0, 100, 200):
         answer = asked.step(*pan(ms))
-        assert_identical(answer, quiet.step(*pan(ms)))
+        assert_identical(answer, expected := quiet.step(*pan(ms)))
+        assert answer.ids.tolist() == expected.ids.tolist()
         for one in (answer, asked.forecast((ms + 50) * MS)):
             one.xyxy[:], one.scores[:] = 0, 0
     assert_identical(asked.forecast(300 * MS), quiet.forecast(300 * MS))
+
+
+def test_forecasting_while_another_thread_steps(detector, pan):
+    frames, stream, alone = [pan(ms) for ms in range(0, 400, 40)], detector.stream(), detector.stream()
+    possible = []
+    for frame in frames:
+        alone.step(*frame)
+        possible.append(alone.forecast(450 * MS).xyxy)
+    stream.step(*frames[0])
+    with ThreadPoolExecutor(1) as pool:
+        stepping = pool.submit(lambda: [stream.step(*frame) for frame in frames[1:]])
+        while not stepping.done():
+            xyxy = stream.forecast(450 * MS).xyxy
+            assert any(np.array_equal(xyxy, expected) for expected in possible)
+    assert len(stepping.result()) == 9
 
 
 def test_a_looped_clip_gives_the_same_boxes_under_new_ids(detector, pan):

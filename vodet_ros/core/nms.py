@@ -19,12 +19,19 @@ def suppress(xyxy: Array, scores: Array, score_threshold: float, iou_threshold: 
     classes, cells = np.nonzero(scores > score_threshold)
     best = np.argsort(-scores[classes, cells], kind="stable")[:MAX_CANDIDATES]
     classes, cells = classes[best], cells[best]
-    xyxy, scores = xyxy[:, cells].T, scores[classes, cells]
+    xyxy, scores = boxes.at_least_a_pixel(xyxy[:, cells].T), scores[classes, cells]
+    keep = _survivors(xyxy, scores, classes, iou_threshold)
+    copies = (boxes.iou(xyxy[keep], xyxy) > _VOTING_IOU) & (classes[keep, None] == classes)
+    votes = copies * scores.astype(float) ** 2
+    xyxy = (votes @ xyxy / votes.sum(axis=1, keepdims=True)).astype(np.float32)
+    scores, classes = scores[keep], classes[keep]
+    keep = _survivors(xyxy, scores, classes, iou_threshold)  # voting draws a weak box towards a strong neighbour
+    return xyxy[keep], scores[keep], classes[keep]
+
+
+def _survivors(xyxy: Array, scores: Array, classes: Array, iou_threshold: float) -> Array:
     xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
     # OpenCV separates the classes by shifting their boxes, which works only for coordinates that are not negative.
     xywh[:, :2] -= xywh[:, :2].min(initial=0)
     kept = cv2.dnn.NMSBoxesBatched(xywh.tolist(), scores.tolist(), classes.tolist(), 0, iou_threshold)
-    keep = np.asarray(kept, int)[:MAX_DETECTIONS]
-    xyxy = boxes.at_least_a_pixel(xyxy)
-    votes = ((boxes.iou(xyxy[keep], xyxy) > _VOTING_IOU) & (classes[keep, None] == classes)) * scores.astype(float) ** 2
-    return (votes @ xyxy / votes.sum(axis=1, keepdims=True)).astype(np.float32), scores[keep], classes[keep]
+    return np.asarray(kept, int)[:MAX_DETECTIONS]

@@ -46,4 +46,6 @@ class Report:
 
 
 def _mean(curves: list[Precision]) -> Precision:
+    """Of the classes that there are objects of."""
+    curves = [curve for curve in curves if curve.objects] or curves
     return Precision(np.mean([curve.at_recall for curve in curves], axis=0), sum(curve.objects for curve in curves))

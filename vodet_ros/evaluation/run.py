@@ -12,6 +12,7 @@ import numpy as np
 from vodet_ros.core.detections import Detections
 from vodet_ros.core.errors import DataError
 from vodet_ros.core.files import atomic
+from vodet_ros.core.provenance import source_digest
 from vodet_ros.datasets.kitti import FRAME_NS
 from vodet_ros.datasets.labelled import Drives, LabelledFrame, Labels
 from vodet_ros.evaluation.trial import Cue, Trial
@@ -35,7 +36,7 @@ def detect_drives(
 ) -> Results:
     """Run each drive as one stream, and tell `advance` of the frames that are done.
 
-    Finished drives are stored in the folder `keep`, and a later run with the same model and images reads them back.
+    Finished drives are stored in the folder `keep`, and a run with the same code, model and images reuses them.
     """
     results = {}
     for name, frames in drives.items():
@@ -70,7 +71,8 @@ def _answers(detector: Detector, cues: list[Cue], ahead_ns: int) -> Iterator[Det
 
 def _key(detector: Detector, drive: str, frames: list[LabelledFrame], trial: Trial) -> str:
     images = [(frame.path.resolve(), frame.path.stat().st_mtime_ns, frame.stamp_ns) for frame in frames]
-    run = (detector.weights_digest, detector.config, detector.engine.name, trial, drive, images)
+    code = source_digest("core/*.py", "model/*.py", "runtime/*.py", "media/*.py", "evaluation/*.py")
+    run = (code, detector.weights_digest, detector.config, detector.engine.name, trial, drive, images)
     return hashlib.sha256(repr(run).encode()).hexdigest()[:24]
 
 

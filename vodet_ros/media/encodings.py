@@ -48,20 +48,30 @@ _LAYOUTS |= dict.fromkeys(("yuv422", "uyvy"), _Layout(2, 1, cv2.COLOR_YUV2RGB_UY
 _LAYOUTS |= dict.fromkeys(("yuv422_yuy2", "yuyv"), _Layout(2, 1, cv2.COLOR_YUV2RGB_YUY2))
 
 
-def decode(image: RawImage) -> Rgb:
-    """The result may be a view of `image.data`."""
-    layout = _checked_layout(image)
-    pixels: Array = np.ndarray(
-        (image.height, image.width, layout.channels),
-        f"{'>' if image.is_bigendian else '<'}u{layout.channel_bytes}",
-        image.data,
-        strides=(image.step, layout.channels * layout.channel_bytes, layout.channel_bytes),
-    )
-    if layout.channel_bytes == 2:
-        # Cameras put 10, 12 or 14 bits in 16 without saying so. Take the smallest even depth that holds the frame.
-        bits = int(pixels.max()).bit_length()
-        pixels = (pixels >> max(bits + bits % 2 - 8, 2)).astype(np.uint8)
-    return pixels if layout.to_rgb is None else cv2.cvtColor(pixels, layout.to_rgb)
+class Decoder:
+    """Decodes one camera's frames.
+
+    Cameras put 10, 12 or 14 bits in 16 without saying so. The depth is taken as the smallest even one that has held
+    every frame so far, so that a dim scene does not flicker between two.
+    """
+
+    def __init__(self) -> None:
+        self._bits = 10
+
+    def __call__(self, image: RawImage) -> Rgb:
+        """The result may be a view of `image.data`."""
+        layout = _checked_layout(image)
+        pixels: Array = np.ndarray(
+            (image.height, image.width, layout.channels),
+            f"{'>' if image.is_bigendian else '<'}u{layout.channel_bytes}",
+            image.data,
+            strides=(image.step, layout.channels * layout.channel_bytes, layout.channel_bytes),
+        )
+        if layout.channel_bytes == 2:
+            bits = int(pixels.max()).bit_length()
+            self._bits = max(self._bits, bits + bits % 2)
+            pixels = (pixels >> (self._bits - 8)).astype(np.uint8)
+        return pixels if layout.to_rgb is None else cv2.cvtColor(pixels, layout.to_rgb)
 
 
 def _checked_layout(image: RawImage) -> _Layout:

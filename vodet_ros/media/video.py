@@ -23,11 +23,17 @@ def read_video(path: Path) -> Frames:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream):
                 raise DataError(f"{path}: has no video track.")
+            # AVI stores no presentation times. FFmpeg's guesses are out of order if there are B-frames.
+            in_decoding_order, time = container.format.name == "avi", None
             for frame in container.decode(stream):
                 if frame.pts is None or frame.time_base is None:
                     raise DataError(f"{path}: its frames carry no times. Put it in a container, such as MP4.")
+                if not in_decoding_order:
+                    time = frame.pts
+                else:  # the last few have no time at all
+                    time = frame.dts if frame.dts is not None else (time or 0) + max(frame.duration, 1)
                 rgb = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-                yield Frame(np.ascontiguousarray(rgb), round(frame.pts * frame.time_base * 10**9))
+                yield Frame(np.ascontiguousarray(rgb), round(time * frame.time_base * 10**9))
     except av.FFmpegError as error:
         raise DataError(f"{path}: not a video, or damaged ({error.strerror}).") from None
 

@@ -9,6 +9,7 @@ from rclpy.exceptions import NameValidationException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
 
 from vodet_ros.core.errors import ConfigError
 
@@ -21,6 +22,8 @@ def ros_context(arguments: Sequence[str] = ()) -> Iterator[None]:
     except RuntimeError as error:  # rcl's errors, from a bad argument or parameters file
         raise ConfigError(f"ROS did not start: {' '.join(str(error).split())}") from None
     try:
+        if stray := remove_ros_args(["vodet", *arguments])[1:]:
+            raise ConfigError(f"{stray[0]}: no such option. See --help; a parameter is --ros-args -p name:=value.")
         yield
     except (NameValidationException, rclpy_implementation.UnknownROSArgsError) as error:
         raise ConfigError(" ".join(str(error).rstrip("^ \n").split())) from None

@@ -1,14 +1,13 @@
 """Publishing where the objects are now."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from vodet_ros.core.errors import ConfigError, FrameError
+from vodet_ros.core.errors import ConfigError
 from vodet_ros.ros.messages import detections_message, to_stamp
 from vodet_ros.runtime.stream import Stream
 
@@ -16,7 +15,7 @@ _MAX_RATE_HZ = 1000
 
 
 class Forecaster:
-    """Runs on the executor's thread, so it neither waits for a frame nor makes one wait."""
+    """Runs on the executor's thread, so it keeps its rate while the worker is busy with a frame."""
 
     def __init__(self, node: Node, rate_hz: object, streams: Callable[[], dict[str, Stream]]) -> None:
         if isinstance(rate_hz, bool) or not isinstance(rate_hz, int | float) or not 0 <= rate_hz <= _MAX_RATE_HZ:
@@ -33,7 +32,6 @@ class Forecaster:
             return
         self._last_ns = now_ns
         for frame_id, stream in self._streams().items():
-            if stream.can_forecast(now_ns):
-                with suppress(FrameError):  # the worker has just finished a frame from after `now_ns`
-                    header = Header(stamp=to_stamp(now_ns), frame_id=frame_id)
-                    self._publisher.publish(detections_message(stream.forecast(now_ns), header))
+            if (scene := stream.scene) and scene.reaches(now_ns):  # read once: the worker may replace it
+                header = Header(stamp=to_stamp(now_ns), frame_id=frame_id)
+                self._publisher.publish(detections_message(scene.forecast(now_ns), header))

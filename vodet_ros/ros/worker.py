@@ -7,7 +7,7 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from vodet_ros.core.errors import FrameError
-from vodet_ros.media.encodings import decode
+from vodet_ros.media.encodings import Decoder
 from vodet_ros.ros.mailbox import Mailbox
 from vodet_ros.ros.messages import detections_message, to_ns
 from vodet_ros.runtime.detector import Detector
@@ -24,7 +24,7 @@ class Worker:
     ) -> None:
         self._detector, self._publish, self._refuse = detector, publish, refuse
         self._mailbox: Mailbox[Image] = Mailbox(MAX_STREAMS)
-        self._streams: dict[str, Stream] = {}
+        self._cameras: dict[str, tuple[Decoder, Stream]] = {}
         self._answered = self._bad = 0
         self.fault: Exception | None = None
         """What ended the thread, if anything has."""
@@ -35,8 +35,8 @@ class Worker:
         self._mailbox.put(image.header.frame_id, image)
 
     def streams(self) -> dict[str, Stream]:
-        """By frame_id. The dict is replaced, never changed, so any thread may read it."""
-        return self._streams
+        """By frame_id. Any thread may ask, because the worker replaces its dict and never changes it."""
+        return {frame_id: stream for frame_id, (_, stream) in self._cameras.items()}
 
     def stop(self) -> None:
         self._mailbox.close()
@@ -53,18 +53,15 @@ class Worker:
             self.fault = error
 
     def _answer(self, image: Image) -> None:
+        frame_id = image.header.frame_id
+        decode, stream = camera = self._cameras.get(frame_id) or (Decoder(), self._detector.stream())
         try:
             rgb = decode(image)
         except FrameError as error:
             self._bad += 1
             self._refuse(error)
             return
-        found = self._stream(image.header.frame_id).step(rgb, to_ns(image.header.stamp))
-        self._publish(detections_message(found, image.header))
+        others = [(name, other) for name, other in self._cameras.items() if name != frame_id]
+        self._cameras = dict([*others, (frame_id, camera)][-MAX_STREAMS:])
+        self._publish(detections_message(stream.step(rgb, to_ns(image.header.stamp)), image.header))
         self._answered += 1
-
-    def _stream(self, frame_id: str) -> Stream:
-        stream = self._streams.get(frame_id) or self._detector.stream()
-        others = [(name, other) for name, other in self._streams.items() if name != frame_id]
-        self._streams = dict([*others, (frame_id, stream)][-MAX_STREAMS:])
-        return stream

@@ -7,17 +7,16 @@ import os
 from pathlib import Path
 
 from vodet_ros.core.files import atomic
+from vodet_ros.core.provenance import source_digest
 from vodet_ros.core.weights import Weights
 
 _log = logging.getLogger(__name__)
-_PACKAGE = Path(__file__).parents[1]
 
 
 def onnx_graph(weights: Weights) -> bytes:
     """The file's name holds a hash of what it was made from, then one of its own bytes, so damage is noticed."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "vodet_ros"
-    sources = [*sorted(_PACKAGE.glob("model/*.py")), _PACKAGE / "runtime" / "export.py"]
-    key = _hash(weights.digest().encode() + b"".join(path.read_bytes() for path in sources))
+    key = _hash((weights.digest() + source_digest("model/*.py", "runtime/export.py")).encode())
     with contextlib.suppress(OSError):
         for path in folder.glob(f"{key}-*.onnx"):
             if path.stem == f"{key}-{_hash(graph := path.read_bytes())}":

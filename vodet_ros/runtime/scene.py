@@ -30,22 +30,26 @@ class Scene:
     def detections(self) -> Detections:
         return self._in_source_pixels(self._sure.xyxy)
 
+    def reaches(self, stamp_ns: int) -> bool:
+        """Whether there is a forecast for that time."""
+        return 0 <= stamp_ns - self.stamp_ns <= self.config.max_gap_ns
+
     def forecast(self, stamp_ns: int) -> Detections:
         xyxy, _ = motion.advance(self._sure.xyxy, self._velocity, (stamp_ns - self.stamp_ns) / 1e9)
         return self._in_source_pixels(xyxy)
 
     @cached_property
     def _sure(self) -> Tracks:
-        return self.tracks.take(self.tracks.scores > self.config.score_threshold)
+        return self.tracks.take(self.tracks.seen & (self.tracks.scores > self.config.score_threshold))
 
     @cached_property
     def _velocity(self) -> Array:
         """Finer than tracking needs, so it is measured only when a forecast is asked for."""
-        velocity, seen = self._sure.velocity.copy(), self._sure.take(self._sure.seen)
-        if self.previous_image is not None and len(seen.xyxy):
-            before = fine_origin(seen.xyxy, seen.before, self.image, self.previous_image)
-            velocity[self._sure.seen] = motion.velocity(seen.xyxy, before, self.dt_s, seen.velocity)
-        return velocity
+        sure = self._sure
+        if self.previous_image is None or not len(sure.xyxy):
+            return sure.velocity
+        before = fine_origin(sure.xyxy, sure.before, self.image, self.previous_image)
+        return motion.velocity(sure.xyxy, before, self.dt_s, sure.velocity)
 
     def _in_source_pixels(self, xyxy: Array) -> Detections:
         (height, width), sure = self.source_hw, self._sure

@@ -42,14 +42,15 @@ class Stream:
         """Forget the past: the next frame is a first frame."""
         self.state: Any = None
         """The engine's own array (NumPy or torch), or None before the first frame."""
-        self._scene: Scene | None = None
+        self.scene: Scene | None = None
+        """What is known since the last frame."""
         self._thumbnail: Array | None = None
         self._out_of_order = False
 
     def step(self, rgb: Rgb, stamp_ns: int) -> Detections:
         """Detect in an H x W x 3 uint8 frame taken at `stamp_ns`. If this raises, the stream is as it was."""
         size, stamp_ns = _checked_size(rgb), _checked_stamp(stamp_ns)
-        config, last = self._detector.config, self._scene
+        config, last = self._detector.config, self.scene
         past = Past(last.stamp_ns, last.source_hw, isfinite(self.state.sum()), self._out_of_order) if last else None
         event = judge(past, stamp_ns, size, config.max_gap_ns)
         image = fit(rgb, config.pixels)
@@ -66,7 +67,7 @@ class Stream:
 
         self._out_of_order = event is Event.OUT_OF_ORDER
         if not self._out_of_order:
-            self.state, self._scene, self._thumbnail = state, scene, small
+            self.state, self.scene, self._thumbnail = state, scene, small
         self._count(event)
         return scene.detections()
 
@@ -75,17 +76,10 @@ class Stream:
 
         Empty before the first frame, and more than `max_gap` after the last. An earlier time than the last is refused.
         """
-        stamp_ns, scene = _checked_stamp(stamp_ns), self._scene
+        stamp_ns, scene = _checked_stamp(stamp_ns), self.scene
         if scene and stamp_ns < scene.stamp_ns:
-            raise FrameError(
-                f"stamp_ns: {stamp_ns} is before the last frame, at {scene.stamp_ns}. Ask for a later one."
-            )
-        return scene.forecast(stamp_ns) if scene and self.can_forecast(stamp_ns) else Detections.empty()
-
-    def can_forecast(self, stamp_ns: int) -> bool:
-        """Whether the stream knows about this time, and so whether an empty forecast means an empty scene."""
-        scene = self._scene
-        return scene is not None and 0 <= stamp_ns - scene.stamp_ns <= self._detector.config.max_gap_ns
+            raise FrameError(f"stamp_ns: {stamp_ns} is before the last frame's, {scene.stamp_ns}. Give a later one.")
+        return scene.forecast(stamp_ns) if scene and scene.reaches(stamp_ns) else Detections.empty()
 
     def _detect(self, image: Rgb, state: Any, dt_s: float, flow: Array) -> tuple[tuple[Array, Array, Array], Any]:
         """The boxes, scores and class numbers, and the new state."""

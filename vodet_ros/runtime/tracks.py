@@ -18,6 +18,8 @@ MIN_SCORE = 0.01
 """Unsure boxes are followed too: they hold a track together, and the answer then does not depend on the threshold."""
 
 _MIN_IOU = 0.2
+_SURE_IOU = 0.7
+"""A box that fits its track less well than this inherits less of its score."""
 _SCORE_MEMORY_S = 0.25
 _MISSED_FADE_S = 0.1
 _BOX_TRUST = 0.6
@@ -36,7 +38,7 @@ class Tracks(NamedTuple):
     before: Array
     """Where each was at the previous frame."""
     seen: Array
-    """False where the frame had no box for it, and it coasts."""
+    """False where the frame had no box for it, and it coasts, unpublished, in case it is seen again."""
 
     def take(self, rows: Array) -> "Tracks":
         return Tracks(*(column[rows] for column in self))
@@ -54,9 +56,8 @@ def follow(
     it is taken back along the flow, or when the track is taken forward at its own velocity."""
     before = coarse_origin(xyxy, flow) if len(xyxy) else xyxy
     ahead, ahead_velocity = motion.advance(old.xyxy, old.velocity, dt_s)
-    same_class = classes[:, None] == old.classes
-    meeting = boxes.iou(xyxy, ahead) * same_class
-    rows, tracks = _match(np.maximum(meeting, boxes.iou(before, old.xyxy) * same_class), scores, old.scores)
+    iou = np.maximum(boxes.iou(xyxy, ahead), boxes.iou(before, old.xyxy)) * (classes[:, None] == old.classes)
+    rows, tracks = _match(iou, scores, old.scores)
 
     ids, known, scores = np.zeros(len(xyxy), np.int64), np.zeros_like(xyxy), scores.copy()
     ids[rows], known[rows] = old.ids[tracks], ahead_velocity[tracks]
@@ -64,11 +65,12 @@ def follow(
     lead = old.scores[tracks] - scores[rows]
     trust = _BOX_TRUST * np.minimum(old.scores[tracks] / scores[rows], 1)
     before[rows] += trust[:, None] * (old.xyxy[tracks] - before[rows])
-    scores[rows] += math.exp(-dt_s / _SCORE_MEMORY_S) * np.maximum(lead, UP * lead)
+    fit = np.minimum(iou[rows, tracks] / _SURE_IOU, 1) ** 2
+    scores[rows] += fit * math.exp(-dt_s / _SCORE_MEMORY_S) * np.maximum(lead, UP * lead)
     seen = Tracks(xyxy, scores, classes, ids, motion.velocity(xyxy, before, dt_s, known), before, ids > 0)
 
     faded = old.scores * math.exp(-dt_s / _MISSED_FADE_S)
-    coasting = (faded > MIN_SCORE) & (meeting.max(axis=0, initial=0) < 0.5)
+    coasting = faded > MIN_SCORE
     coasting[tracks] = False
     missed = Tracks(ahead, faded, old.classes, old.ids, ahead_velocity, old.xyxy, np.zeros_like(coasting))
     both = Tracks(*map(np.concatenate, zip(seen, missed.take(coasting), strict=True)))

@@ -22,6 +22,8 @@ _GROUPS = 8
 """Groups of streams take turns, so that consecutive batches are not near copies."""
 
 _DROP_CHANCE = 0.15
+_CUT_CHANCE, _BLANK_CHANCE = 0.12, 0.01
+"""Some streams inherit the state of the one before, and some frames are blank, so that a wrong memory is let go."""
 
 
 class Sample(NamedTuple):
@@ -58,17 +60,24 @@ def batches(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator
 
 
 def _lane(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) -> Iterator[Sample]:
+    previous = None
     while True:
         spot = (corpus.on_objects if rng.random() < stage.centred else corpus.anywhere).draw(rng)
         view, look = _aim(rng, corpus, spot, stage.crop_hw), Look(rng)
         length = int(rng.geometric(1 / stage.stream_frames))
-        previous = None
+        if stage.stream_frames == 1 or rng.random() > _CUT_CHANCE:
+            previous = None
         for frame, dt_s in _follow(rng, spot, length, max_gap_s):
             picture = view.render(corpus.picture(frame))
             if length == 1:
                 for _ in range(rng.integers(stage.pastes + 1)):
                     picture = paste(rng, picture, _cut_out(rng, corpus))
             rgb = degrade(rng, look.apply(picture.rgb), streak_chance=0.15 if dt_s else 0.03)
+            if dt_s and rng.random() < _BLANK_CHANCE:
+                rgb = np.full_like(rgb, rng.choice((0, 128, 255)))
+                picture = Picture(rgb, picture.xyxy[:0], picture.classes[:0])
+            if previous is not None and not dt_s:
+                dt_s = _any_gap(rng)
             current = thumbnail(rgb)
             yield Sample(picture._replace(rgb=rgb), dt_s, backward_flow(current, previous))
             previous = current
@@ -80,7 +89,7 @@ def _follow(rng: Generator, spot: Spot, length: int, max_gap_s: float) -> Iterat
     last = spot.drive[spot.position]
     yield last, 0.0
     if len(spot.drive) == 1:
-        yield from ((last, log_uniform(rng, 0.03, 0.3)) for _ in range(min(length - 1, 2)))
+        yield from ((last, _any_gap(rng)) for _ in range(min(length - 1, 2)))
         return
     kept = (frame for frame in spot.drive[spot.position + 1 :] if rng.random() > _DROP_CHANCE)
     for frame in itertools.islice(kept, length - 1):
@@ -89,6 +98,10 @@ def _follow(rng: Generator, spot: Spot, length: int, max_gap_s: float) -> Iterat
             return
         yield frame, dt_s
         last = frame
+
+
+def _any_gap(rng: Generator) -> float:
+    return log_uniform(rng, 0.03, 0.3)
 
 
 def _aim(rng: Generator, corpus: Corpus, spot: Spot, crop_hw: tuple[int, int]) -> View:
