@@ -10,4 +10,4 @@ precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight t
 cache_images: true  # 7 GB
 stages:
   - {steps: 23000, batch: 24, crop_hw: [160, 256], learning_rate: 4.0e-3, centred: 0.75, pastes: 2}
-  - {steps: 9000, batch: 10, crop_hw: [256, 448], learning_rate: 1.2e-3, centred: 0.6, stream_frames: 6, pastes: 2}
+  - {steps: 11000, batch: 10, crop_hw: [256, 448], learning_rate: 1.2e-3, centred: 0.6, stream_frames: 6, pastes: 2}
