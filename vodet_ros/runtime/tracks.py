@@ -20,11 +20,10 @@ MIN_SCORE = 0.01
 _MIN_IOU = 0.2
 _SURE_IOU = 0.7
 """A box that fits its track less well than this inherits less of its score."""
-_SCORE_MEMORY_S = 0.25
+_SCORE_MEMORY_S = 0.4
 _MISSED_FADE_S = 0.1
 _BOX_TRUST = 0.6
 """How far a track's last box is believed, against the flow, as to where the object was."""
-UP = 0.0
 
 
 class Tracks(NamedTuple):
@@ -62,11 +61,11 @@ def follow(
     ids, known, scores = np.zeros(len(xyxy), np.int64), np.zeros_like(xyxy), scores.copy()
     ids[rows], known[rows] = old.ids[tracks], ahead_velocity[tracks]
     ids[ids == 0] = _ids(numbers, len(xyxy) - len(rows))
-    lead = old.scores[tracks] - scores[rows]
+    lead = np.maximum(old.scores[tracks] - scores[rows], 0)
     trust = _BOX_TRUST * np.minimum(old.scores[tracks] / scores[rows], 1)
     before[rows] += trust[:, None] * (old.xyxy[tracks] - before[rows])
     fit = np.minimum(iou[rows, tracks] / _SURE_IOU, 1) ** 2
-    scores[rows] += fit * math.exp(-dt_s / _SCORE_MEMORY_S) * np.maximum(lead, UP * lead)
+    scores[rows] += fit * math.exp(-dt_s / _SCORE_MEMORY_S) * lead
     seen = Tracks(xyxy, scores, classes, ids, motion.velocity(xyxy, before, dt_s, known), before, ids > 0)
 
     faded = old.scores * math.exp(-dt_s / _MISSED_FADE_S)
