@@ -1,4 +1,4 @@
-# The recipe of the shipped `kitti` weights: vodet train config/training/kitti.yaml --data DATA --out runs/kitti
+# The first of the two runs that make the shipped `kitti` weights (docs/training.md).
 model:
   pixels: 276480  # 960 x 288 for a KITTI camera
 sources:
