@@ -54,7 +54,7 @@ class ModelConfig(Settings):
     """The area to which frames are resized, keeping their aspect ratio."""
     max_gap: Annotated[float, Field(gt=0, le=3600)] = 0.5
     """Seconds without a frame after which the state starts afresh."""
-    score_threshold: Fraction = 0.3
+    score_threshold: Fraction = 0.35
     nms_iou: Fraction = 0.5
 
     @property
