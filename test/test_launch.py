@@ -45,9 +45,10 @@ def test_launch_fails_when_the_node_does():
     assert "/no/such.safetensors: no such weights file" in run.stdout + run.stderr
 
 
-def test_the_preset_file_holds_the_defaults():
-    values = YAML(typ="safe").load(ROOT / "config/kitti.yaml")["/**"]["ros__parameters"]
-    assert values == {name: row.default for name, row in PARAMETERS.items() if name not in LIVE}
+@pytest.mark.parametrize("preset", ["kitti", "kitti-fast"])
+def test_the_preset_file_holds_the_defaults(preset):
+    values = YAML(typ="safe").load(ROOT / f"config/{preset}.yaml")["/**"]["ros__parameters"]
+    assert values == {name: row.default for name, row in PARAMETERS.items() if name not in LIVE} | {"model": preset}
 
 
 def test_a_python_without_the_libraries_names_itself():

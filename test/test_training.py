@@ -100,9 +100,10 @@ def test_another_runs_files_are_never_overwritten(recipe, tmp_path):
         Trainer(config, tmp_path, tmp_path / "run")
 
 
-def test_the_shipped_recipe_is_the_shipped_models():
-    recipe = read_config(Path(__file__).parents[1] / "config/training/kitti.yaml")
-    assert recipe.model == Weights.load("kitti").config
+@pytest.mark.parametrize(("name", "preset"), [("kitti", "kitti"), ("kitti-finish", "kitti"), ("kitti-fast",) * 2])
+def test_the_shipped_recipe_is_the_shipped_models(name, preset):
+    recipe = read_config(Path(__file__).parents[1] / f"config/training/{name}.yaml")
+    assert recipe.model == Weights.load(preset).config
     assert [source.split for source in recipe.sources] == ["train", "fit"]
 
 

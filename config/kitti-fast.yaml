@@ -1,0 +1,12 @@
+# The node's parameters for model:=kitti-fast. Launch arguments win over these.
+# For your own settings, copy this file and pass it as params_file:=
+/**:
+  ros__parameters:
+    model: kitti-fast
+    image_topic: /kitti/camera_color_left/image_raw
+    device: auto
+    engine: auto
+    threads: auto
+    reliability: auto
+    forecast_rate: 30.0
+    # score_threshold, nms_iou and max_gap come from the model unless they are set here.
