@@ -18,7 +18,7 @@ import onnxruntime
 from vodet_ros import Detector
 from vodet_ros.media.source import open_source
 
-FRAMES, ROUNDS, FRAME_NS = 30, 20, 100_000_000
+FRAMES, ROUNDS, FRAME_NS = 30, 40, 100_000_000
 REST_S = 0.2
 """Lets one side's idle threads stop spinning before the other side is timed."""
 

@@ -1,6 +1,6 @@
 # The second of the two runs that make the shipped `kitti` weights (docs/training.md).
 model:
-  pixels: 276480  # 960 x 288 for a KITTI camera
+  pixels: 250000  # 896 x 288 for a KITTI camera
 start_from: runs/kitti/mean.safetensors
 sources:
   - {format: kitti, path: kitti, split: train, weight: 0.65, zoom: [0.5, 1.1]}

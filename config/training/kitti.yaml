@@ -1,6 +1,6 @@
 # The first of the two runs that make the shipped `kitti` weights (docs/training.md).
 model:
-  pixels: 276480  # 960 x 288 for a KITTI camera
+  pixels: 250000  # 896 x 288 for a KITTI camera
 sources:
   - {format: kitti, path: kitti, split: train, weight: 0.84, zoom: [0.55, 1.2]}
   - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.16, zoom: [0.3, 0.9]}

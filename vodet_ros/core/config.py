@@ -50,7 +50,7 @@ class ModelConfig(Settings):
     cbam: bool = True
     width: Count = 96
     head_width: Count = 48
-    pixels: Count = 960 * 288
+    pixels: Count = 250_000
     """The area to which frames are resized, keeping their aspect ratio."""
     max_gap: Annotated[float, Field(gt=0, le=3600)] = 0.5
     """Seconds without a frame after which the state starts afresh."""

@@ -16,7 +16,7 @@ def suppress(xyxy: Array, scores: Array, score_threshold: float, iou_threshold: 
 
     A kept box is the mean of its near copies, weighted by their scores squared, which steadies it from frame to frame.
     """
-    classes, cells = np.nonzero(scores > score_threshold)
+    classes, cells = np.divmod(np.flatnonzero(scores > score_threshold), scores.shape[1])
     best = np.argsort(-scores[classes, cells], kind="stable")[:MAX_CANDIDATES]
     classes, cells = classes[best], cells[best]
     xyxy, scores = boxes.at_least_a_pixel(xyxy[:, cells].T), scores[classes, cells]
@@ -33,5 +33,5 @@ def _survivors(xyxy: Array, scores: Array, classes: Array, iou_threshold: float)
     xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
     # OpenCV separates the classes by shifting their boxes, which works only for coordinates that are not negative.
     xywh[:, :2] -= xywh[:, :2].min(initial=0)
-    kept = cv2.dnn.NMSBoxesBatched(xywh.tolist(), scores.tolist(), classes.tolist(), 0, iou_threshold)
+    kept = cv2.dnn.NMSBoxesBatched(xywh.astype(float), scores, classes.astype(np.int32), 0, iou_threshold)  # type: ignore[arg-type]
     return np.asarray(kept, int)[:MAX_DETECTIONS]
