@@ -1,87 +1,159 @@
+import array
 import contextlib
+import io
+import os
+import struct
+import time
+import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
+import PIL.Image
 import pytest
+from helpers import assert_same_boxes
 from hypothesis import given
 from hypothesis import strategies as st
+from images import ALIASES, ORDERS, YUV, compressed, raw
 
 from vodet_ros.core.errors import FrameError
+from vodet_ros.media.compressed_image import MAX_COMPRESSED_BYTES
 from vodet_ros.media.encodings import Decoder
+from vodet_ros.media.raw_image import LAYOUTS
 
-ORDERS = {"rgb": [0, 1, 2], "bgr": [2, 1, 0], "rgba": [0, 1, 2, 0], "bgra": [2, 1, 0, 1], "mono": [0]}
+COLOURS = np.array([[[255, 0, 0], [0, 200, 0]], [[0, 0, 220], [240, 180, 30]]], np.uint8)
+PATCHES = COLOURS.repeat(32, 0).repeat(32, 1)
+JPEG = compressed(PATCHES, ".jpg").data
 
 
-def message(pixels, encoding, padding=0):
-    rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1).view(np.uint8)
-    rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=77)
-    return SimpleNamespace(
-        encoding=encoding,
-        height=pixels.shape[0],
-        width=pixels.shape[1],
-        step=rows.shape[1],
-        is_bigendian=pixels.dtype.byteorder == ">",
-        data=rows.tobytes(),
-    )
+def assert_patches(decoded, grey=False):
+    np.testing.assert_allclose(decoded[16::32, 16::32], COLOURS[..., [1, 1, 1]] if grey else COLOURS, atol=3)
 
 
 @given(
-    family=st.sampled_from(list(ORDERS)),
-    storage=st.sampled_from([("u1", 8), ("<u2", 16), (">u2", 16), ("<u2", 12), (">u2", 10)]),
-    height=st.integers(1, 9),
-    width=st.sampled_from([1, 2, 7, 1242]),
+    encoding=st.sampled_from(list(LAYOUTS)),
+    size=st.tuples(st.integers(1, 9), st.sampled_from([1, 2, 7, 1242])),
     padding=st.sampled_from([0, 1, 2, 50]),
+    big_endian=st.booleans(),
+    bits=st.sampled_from([10, 12, 14, 16]),
+    buffer=st.sampled_from([bytes, lambda data: array.array("B", data), lambda data: np.frombuffer(data, np.uint8)]),
 )
-def test_any_order_depth_and_padding_gives_the_same_pixels(family, storage, height, width, padding):
-    dtype, bits = storage
-    rgb = np.random.default_rng(0).integers(0, 256, (height, width, 3))
+def test_any_size_step_depth_and_byte_order_gives_the_same_pixels(encoding, size, padding, big_endian, bits, buffer):
+    name = ALIASES.get(encoding, encoding)
+    height, width = (side + side % 2 if name in YUV else side for side in size)
+    rgb = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
     rgb[0, 0] = 255
-    pixels = (rgb[..., ORDERS[family]] << (bits - 8)).astype(dtype)
-    decoded = Decoder()(message(pixels, f"{family}{8 * pixels.itemsize}", padding))
-    assert decoded.dtype == np.uint8
-    np.testing.assert_array_equal(decoded, rgb[..., [0, 0, 0]] if family == "mono" else rgb)
+    image = raw(rgb, encoding, padding, big_endian, bits)
+    image.data = buffer(image.data)
+    decoded, family = Decoder()(image), name.rstrip("168")
+    assert (decoded.dtype, decoded.shape) == (np.uint8, rgb.shape)
+    if family in ORDERS:
+        np.testing.assert_array_equal(decoded, rgb[..., [1, 1, 1]] if family == "mono" else rgb)
+    else:
+        np.testing.assert_array_equal(decoded, Decoder()(raw(rgb, name.replace("16", "8"))))
 
 
-@pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
-def test_red_stays_red_in_bayer(pattern):
-    tile = np.array([200 * (colour == "r") for colour in pattern], np.uint8).reshape(2, 2)
-    assert Decoder()(message(np.tile(tile, (4, 4)), f"bayer_{pattern}8", padding=3))[4, 4].tolist() == [200, 0, 0]
+@pytest.mark.parametrize("encoding", LAYOUTS)
+def test_every_encoding_keeps_its_colours(encoding):
+    assert_patches(Decoder()(raw(PATCHES, encoding, padding=6)), grey="mono" in ALIASES.get(encoding, encoding))
+
+
+@pytest.mark.parametrize("encoding", ["bgr8", "rgba8", "bgra8", "rgb16", "bgr16", "rgba16", "bgra16", "8UC3"])
+def test_one_scene_gives_the_same_boxes(detector, clip, encoding):
+    expected = detector.stream().step(clip[0].rgb, 0)
+    assert len(expected)
+    assert_same_boxes(detector.stream().step(Decoder()(raw(clip[0].rgb, encoding, bits=12)), 0), expected, 0.1)
+
+
+def test_rgb8_is_not_copied():
+    image = raw(PATCHES, "rgb8", padding=2)
+    assert np.shares_memory(Decoder()(image), np.frombuffer(image.data, np.uint8))
 
 
 @pytest.mark.parametrize(
-    ("encoding", "order"), [("yuv422", "uyvy"), ("uyvy", "uyvy"), ("yuv422_yuy2", "yuyv"), ("yuyv", "yuyv")]
-)
-def test_red_stays_red_in_yuv(encoding, order):
-    pair = np.array([{"y": 81, "u": 90, "v": 240}[letter] for letter in order], np.uint8).reshape(1, 2, 2)
-    np.testing.assert_allclose(
-        Decoder()(message(np.tile(pair, (2, 2, 1)), encoding, padding=4))[1, 1], [255, 0, 0], atol=2
-    )
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
+    ("suffix", "format", "stored"),
     [
-        ({"encoding": "32FC1"}, "'32FC1' is not supported"),
-        ({"encoding": "16UC1"}, "'16UC1' is not supported"),
-        ({"data": bytes(10)}, "4x2 rgb8 with step 12 needs 24 bytes, got 10"),
-        ({"step": 0}, "step of at least 12, got 0"),
-        ({"width": 0, "height": 0}, "0x0"),
-        ({"width": 60000, "height": 60000}, "100,000,000 pixels"),
-        ({"encoding": "yuyv", "width": 3}, "even width"),
+        (".jpg", "jpeg", "bgr8"),
+        (".png", "png", "bgr8"),
+        (".jpg", "", "bgr8"),
+        (".png", "jpeg", "bgra8"),
+        (".jpg", "h264", "bgr8"),
+        (".bmp", "bmp", "bgr8"),
+        (".webp", "webp", "bgr8"),
+        (".tiff", "bgr16; tiff compressed bgr16", "bgr16"),
+        (".jpg", "rgb8; jpeg compressed bgr8", "bgr8"),
+        (".jpg", "rgb8; jpeg compressed rgb8", "rgb8"),
+        (".png", "rgb16; png compressed bgr16", "bgr16"),
+        (".png", "bayer_grbg8; png compressed ", "bayer_grbg8"),
+        (".png", "bayer_rggb16; png compressed ", "bayer_rggb16"),
+        (".jpg", "bayer_rggb8; jpeg compressed bgr8", "bgr8"),
+        (".jpg", "yuv422_yuy2; jpeg compressed mono8", "bgr8"),
+        (".jpg", "yuv422_yuy2; jpeg compressed mono8", "mono8"),
+        (".png", "mono16; png compressed ", "mono16"),
     ],
 )
-def test_a_bad_image_is_refused_by_name(change, words):
-    image = message(np.zeros((2, 4, 3), np.uint8), "rgb8")
-    vars(image).update(change)
-    with pytest.raises(FrameError, match=words):
-        Decoder()(image)
+def test_a_compressed_image_is_decoded_as_what_it_is(suffix, format, stored):
+    assert_patches(Decoder()(compressed(PATCHES, suffix, format, stored, bits=12)), grey="mono" in stored)
 
 
-@given(
-    st.sampled_from(["rgb8", "bgra16", "mono16", "bayer_rggb8", "bayer_gbrg16", "uyvy"]),
-    *[st.integers(0, 5)] * 2,
-    st.integers(0, 45),
+def test_a_webcams_stray_bytes_pass_in_silence(capfd):
+    scan = JPEG.index(b"\xff\xda")
+    data = JPEG[:scan] + bytes(3) + JPEG[scan:-2] + bytes(40) + JPEG[-2:] + bytes(100)
+    assert_patches(Decoder()(SimpleNamespace(format="mjpeg", data=data)))
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_an_exif_orientation_is_ignored(kind):
+    exif, file = PIL.Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    PIL.Image.fromarray(PATCHES).save(file, kind, exif=exif, quality=95)
+    assert_patches(Decoder()(SimpleNamespace(format="", data=file.getvalue())))
+
+
+def jpeg_claiming(side):
+    start = JPEG.index(b"\xff\xc0") + 5
+    return JPEG[:start] + struct.pack(">HH", side, side) + JPEG[start + 4 :]
+
+
+def changed(**fields):
+    return vars(raw(PATCHES[:2, :4], "rgb8")) | fields
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        (changed(encoding="32FC1"), "'32FC1' is depth"),
+        (changed(encoding="16UC1"), "'16UC1' is depth"),
+        (changed(encoding="rgb565"), "'rgb565' is not supported"),
+        (changed(data=bytes(10)), "4x2 rgb8 with step 12 needs 24 bytes, got 10"),
+        (changed(encoding="nv12"), "needs 36 bytes, got 24"),
+        (changed(step=0), "step of at least 12, got 0"),
+        (changed(width=0, height=0), "0x0"),
+        (changed(width=60000, height=60000), "100,000,000 pixels"),
+        (changed(encoding="yuyv", width=3), "even width"),
+        (changed(encoding="nv21", height=1), "even width and height"),
+        ({"format": "16UC1; compressedDepth png", "data": bytes(12) + JPEG}, "compressedDepth png' is depth"),
+        ({"format": "h264", "data": bytes(50)}, "'h264' is a video.*image_transport republish"),
+        ({"format": "", "data": b"\0\0\0\1\x67"}, "is a video.*image_transport republish"),
+        ({"format": "jpeg", "data": JPEG[:-100]}, "not a whole JPEG"),
+        ({"format": "jpeg", "data": b""}, "0 bytes"),
+        ({"format": "png", "data": compressed(PATCHES, ".png").data[:-60]}, "not a whole"),
+        ({"format": "jpeg", "data": jpeg_claiming(60000)}, "100,000,000 pixels"),
+        ({"format": "jpeg", "data": jpeg_claiming(10001)}, "10001x10001 JPEG.*100,000,000 pixels"),
+        ({"format": "jpeg", "data": np.broadcast_to(np.uint8(0), MAX_COMPRESSED_BYTES + 1)}, "limit of 256,000,000"),
+    ],
 )
+def test_a_bad_image_is_refused_by_name_before_any_large_allocation(fields, words):
+    tracemalloc.start()
+    with pytest.raises(FrameError, match=words):
+        Decoder()(SimpleNamespace(**fields))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10_000_000
+
+
+@given(st.sampled_from(list(LAYOUTS)), *[st.integers(0, 5)] * 2, st.integers(0, 45))
 def test_any_header_decodes_or_is_refused(encoding, height, width, step):
     image = SimpleNamespace(encoding=encoding, height=height, width=width, step=step, is_bigendian=0, data=bytes(150))
     with contextlib.suppress(FrameError):
@@ -89,6 +161,59 @@ def test_any_header_decodes_or_is_refused(encoding, height, width, step):
 
 
 def test_a_dim_twelve_bit_camera_does_not_flicker():
-    decode = Decoder()
-    frames = [np.array([[[800], [brightest]]], "<u2") for brightest in (1024, 1023, 1024)]
-    assert [decode(message(pixels, "mono16", 0))[0, 0, 0] for pixels in frames] == [50] * 3
+    decode, image = Decoder(), raw(PATCHES[:1, :2], "mono16")
+    for brightest in (1024, 1023, 1024):
+        image.data = struct.pack("<HH", 800, brightest)
+        assert decode(image)[0, 0, 0] == 50
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_fuzzed_messages_decode_or_are_refused():
+    """5,000 of them, or as many as fit in the ten minutes of `make soak`."""
+    rng, scene = np.random.default_rng(0), PATCHES[20:44, 16:48]
+    seeds = [raw(scene, encoding) for encoding in LAYOUTS]
+    for suffix in (".jpg", ".png", ".tiff", ".bmp", ".webp"):
+        seeds += [compressed(scene, suffix, "", stored) for stored in ("bgr8", "bgra8", "mono8")] * 2
+    seeds += [compressed(scene, suffix, "", "bgr16") for suffix in (".png", ".tiff")]
+    names = [*LAYOUTS, "", "32FC1", "bayer", "rgb8; jpeg compressed rgb8", "h264", "\N{SNOWMAN};"]
+    sizes = [0, 1, 2, 3, 16, 23, 24, 32, 33, 96, 256, 60000, 2**31, 2**32 - 1]
+    end, decoded, refused = time.monotonic() + 600 * bool(os.environ.get("VODET_SOAK")), 0, 0
+    while decoded + refused < 5000 or time.monotonic() < end:
+        fields = dict(vars(seeds[rng.integers(len(seeds))]))
+        data = bytearray(fields["data"])
+        for _ in range(rng.integers(4)):
+            start = rng.integers(len(data) + 1)
+            length = rng.integers(1, 5)
+            data[start : start + rng.choice([0, length, length, length, len(data)])] = rng.bytes(length)
+        for name, value in fields.items():
+            if rng.random() < 0.15:
+                fields[name] = rng.choice(names if isinstance(value, str) else sizes).item()
+        try:
+            rgb = Decoder()(SimpleNamespace(**fields | {"data": data}))
+        except FrameError:
+            refused += 1
+        else:
+            decoded += 1
+            assert (rgb.dtype, rgb.ndim, rgb.shape[-1], rgb.size > 0) == (np.uint8, 3, 3, True)
+    print(f"Fuzzing: {decoded:,} decoded, {refused:,} refused.")
+    assert min(decoded, refused) > 1000
+
+
+@pytest.fixture
+def bridge():
+    pytest.importorskip("cv_bridge.boost.cv_bridge_boost", reason="needs cv_bridge", exc_type=ImportError)
+    return pytest.importorskip("cv_bridge").CvBridge()
+
+
+@pytest.mark.parametrize("encoding", sorted(set(LAYOUTS) - set(YUV) - {"8UC1", "8UC3", "8UC4"}))
+def test_raw_pixels_agree_with_cv_bridge(bridge, clip, encoding):
+    image = raw(clip[0].rgb, encoding)
+    # It divides 16 bits by 257 and rounds, after demosaicing. We shift, before.
+    slack = 2 * encoding.endswith("16")
+    np.testing.assert_allclose(Decoder()(image), bridge.imgmsg_to_cv2(image, "rgb8").astype(int), atol=slack)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tiff", ".bmp"])
+def test_compressed_pixels_agree_with_cv_bridge(bridge, clip, suffix):
+    image = compressed(clip[0].rgb, suffix)
+    np.testing.assert_allclose(Decoder()(image), bridge.compressed_imgmsg_to_cv2(image, "rgb8").astype(int), atol=1)
