@@ -9,12 +9,12 @@ setup(
     license="Apache-2.0 AND CC-BY-NC-SA-3.0",
     python_requires=">=3.10",
     packages=find_packages(include=["vodet_ros", "vodet_ros.*"]),
-    package_data={"vodet_ros": ["py.typed", "weights/*"]},
+    package_data={"vodet_ros": ["py.typed", "weights/*", "bags/vision_msgs/*.msg"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/vodet_ros"]),
         ("share/vodet_ros", ["package.xml"]),
         ("share/vodet_ros/launch", glob("launch/*.launch.py")),
-        ("share/vodet_ros/config", glob("config/*.yaml")),
+        ("share/vodet_ros/config", glob("config/*.*")),
         ("share/vodet_ros/config/training", glob("config/training/*.yaml")),
     ],
     install_requires=[
@@ -23,8 +23,11 @@ setup(
         "onnx>=1.15",
         "onnxruntime>=1.17",
         "opencv-python-headless>=4.8",
+        "pillow>=9",
         "pydantic>=2.7",
         "rich>=13",
+        "rosbags>=0.11.9",
+        "ruamel.yaml>=0.18",
         "safetensors>=0.4",
         "scipy>=1.8",
         "timm>=1.0.8",
@@ -33,8 +36,9 @@ setup(
         "typer>=0.16",
     ],
     extras_require={
-        "train": ["accelerate>=1", "matplotlib>=3.6", "ruamel.yaml>=0.18", "torchvision"],
-        "dev": ["hypothesis", "motmetrics", "mypy", "pytest", "ruff"],
+        "train": ["accelerate>=1", "matplotlib>=3.6", "torchvision"],
+        "ray": ["ray>=2.40"],
+        "dev": ["hypothesis", "mcap-ros2-support", "motmetrics", "mypy", "pytest", "ray>=2.40", "ruff"],
     },
     entry_points={"console_scripts": ["vodet = vodet_ros.cli.entry:vodet", "detector = vodet_ros.cli.entry:detector"]},
 )
