@@ -1,8 +1,6 @@
 """Remake the tables of docs/results.md that say what time is worth on KITTI.
 
-    python benchmarks/stream_tables.py state|drops|delay [--model kitti] [--data data/kitti]
-
-Scores are moderate, R40. The spread is the standard error of the mean over drives, by the jackknife.
+python benchmarks/stream_tables.py state|drops|delay [--model kitti] [--data data/kitti]
 """
 
 import argparse
@@ -13,42 +11,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tables import by_class, gain, row, scores, spread
 
 from vodet_ros import Detections, Detector
 from vodet_ros.core.arrays import Array
 from vodet_ros.datasets.kitti import FRAME_NS, read_kitti
 from vodet_ros.datasets.labelled import Drives
-from vodet_ros.evaluation.kitti_ap import MIN_IOU, precision
 from vodet_ros.evaluation.run import SCORE_THRESHOLD, Results, detect_drives
 from vodet_ros.evaluation.trial import Trial
 from vodet_ros.media.image_file import read_image
 from vodet_ros.runtime.engine import Engine
 
-GROUPS = 8
 DELAYS = (1, 2, 3, 4)
-
-
-def scores(results: Results, names: list[str], groups: int = GROUPS) -> Array:
-    """A column for each class. The first row is for all drives, and each of the rest leaves out a group of them."""
-    subsets = [names] + [[name for name in names if name not in names[group::groups]] for group in range(groups)]
-    frames = ([frame for name in subset for frame in results.get(name, [])] for subset in subsets)
-    return np.array([[precision(subset, label).r40 for label in MIN_IOU] for subset in frames])
-
-
-def by_class(table: Array) -> str:
-    return " / ".join(f"{score:.1f}" for score in table[0]) + f" = {table[0].mean():.1f}"
-
-
-def spread(table: Array) -> str:
-    return f"± {np.sqrt(GROUPS - 1) * table[1:].mean(axis=1).std():.1f}"
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def gain(ours: Array, other: Array) -> str:
-    return f"{(ours - other)[0].mean():+.1f} {spread(ours - other)}"
 
 
 class Forgetful:
