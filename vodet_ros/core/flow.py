@@ -24,8 +24,8 @@ def backward_flow(current: Array, previous: Array | None) -> Array:
     if previous is None:
         return np.zeros((2, rows, columns), np.float32)
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-    dis.setFinestScale(0)
-    dis.setPatchStride(6)  # with the next line, a third of the preset's time for a tenth more error
+    dis.setFinestScale(1)  # two samples across a cell
+    dis.setPatchStride(4)
     dis.setGradientDescentIterations(8)
     flow = dis.calc(current, previous, None)  # type: ignore[call-overload]
     cells = cv2.resize(flow, (columns, rows), interpolation=cv2.INTER_LINEAR)
