@@ -56,5 +56,5 @@ def test_voc_objects_take_kittis_names(tmp_path):
     body = "".join(f"<object><name>{name}</name>{rest}</object>" for name, rest in objects)
     (tmp_path / "a.xml").write_text(f"<annotation>{body}</annotation>")
     labels = read_street_labels(tmp_path / "a.xml")
-    assert labels.names.tolist() == ["Pedestrian", "Cyclist", "DontCare", "Car", "DontCare"]
-    assert labels.xyxy[[0, 1, 3]].tolist() == [[0, 0, 20, 60], [90, 0, 140, 70], [0, 100, 50.5, 130]]
+    assert labels.names.tolist() == ["Pedestrian", "Cyclist", "DontCare", "Bike", "Car", "DontCare"]
+    assert labels.xyxy[[0, 1, 4]].tolist() == [[0, 0, 20, 60], [90, 0, 140, 70], [0, 100, 50.5, 130]]

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vodet_ros.core.config import ModelConfig, OdeConfig
+from vodet_ros.core.config import BackboneConfig, ModelConfig, OdeConfig
 from vodet_ros.model.drift import Drift, transport
 from vodet_ros.model.network import Network
 
@@ -17,6 +17,7 @@ VARIANTS = {
     "convgru": replace(KITTI, temporal="convgru"),
     "no fpn-up": replace(KITTI, fpn_up=False),
     "no cbam": replace(KITTI, cbam=False),
+    "narrow": replace(KITTI, backbone=BackboneConfig(narrow={"conv_stem": 16, "blocks.2.0": 48})),
     "rk4": replace(KITTI, ode=OdeConfig(2, "rk4")),
 }
 

@@ -14,14 +14,18 @@ from hypothesis import strategies as st
 
 from vodet_ros import Detector
 from vodet_ros.core import boxes
+from vodet_ros.core.config import BackboneConfig
 from vodet_ros.core.errors import ConfigError
-from vodet_ros.core.weights import Weights
+from vodet_ros.core.weights import SHIPPED, Weights
+from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.network import Prediction
-from vodet_ros.training.augment import IGNORED, Picture, View, paste, random_zoom
+from vodet_ros.training.augment import IGNORED, Picture, View, occlude, paste, random_zoom
 from vodet_ros.training.config import read_config
 from vodet_ros.training.loss import detection_loss
+from vodet_ros.training.pruning import prune
 from vodet_ros.training.trainer import Trainer
 
+RECIPES = Path(__file__).parents[1] / "config" / "training"
 RECIPE = """\
 model: {classes: [Car], pixels: 12288}
 sources: [{format: kitti, path: ., split: train, zoom: [0.9, 1.1]}]
@@ -80,8 +84,8 @@ def test_training_survives_ctrl_c_and_learns(recipe, tmp_path):
 def test_a_warm_start_in_bfloat16_leaves_frozen_layers_alone(recipe, tmp_path):
     recipe.write_text(
         "sources: [{format: kitti, path: ., split: train}]\n"
-        "start_from: kitti\nfrozen: [backbone.]\nprecision: bf16\n"
-        "stages: [{steps: 10, batch: 2, crop_hw: [96, 128], stream_frames: 3, pastes: 1}]\n"
+        "start_from: kitti\nprecision: bf16\n"
+        "stages: [{steps: 10, batch: 2, crop_hw: [96, 128], stream_frames: 3, pastes: 1, frozen: [backbone.]}]\n"
     )
     run = vodet("train", recipe, "--data", tmp_path, "--out", tmp_path / "run")
     assert run.returncode == 0, run.stderr
@@ -100,11 +104,43 @@ def test_another_runs_files_are_never_overwritten(recipe, tmp_path):
         Trainer(config, tmp_path, tmp_path / "run")
 
 
-@pytest.mark.parametrize(("name", "preset"), [("kitti", "kitti"), ("kitti-finish", "kitti"), ("kitti-fast",) * 2])
-def test_the_shipped_recipe_is_the_shipped_models(name, preset):
-    recipe = read_config(Path(__file__).parents[1] / f"config/training/{name}.yaml")
-    assert recipe.model == Weights.load(preset).config
-    assert [source.split for source in recipe.sources] == ["train", "fit"]
+@pytest.mark.parametrize("path", sorted(RECIPES.glob("*.yaml")), ids=lambda path: path.stem)
+def test_a_shipped_recipe_reads_only_training_splits_and_gives_its_preset(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for earlier in ("kitti-wide", "kitti-stills"):
+        Weights.load("kitti").save(Path("runs", earlier, "weights.safetensors"))
+    recipe = read_config(path)
+    assert {source.split for source in recipe.sources} <= {"train", "fit"}
+    if (SHIPPED / f"{path.stem}.safetensors").exists():
+        assert recipe.model == Weights.load(path.stem).config
+
+
+def test_a_warm_start_inherits_the_model_and_prunes_it(recipe, tmp_path):
+    changes = "model: {pixels: 9000, backbone: {narrow: {blocks.2.1: 32}}}\nstart_from: kitti\n"
+    recipe.write_text(changes + RECIPE.split("\n", 1)[1].replace("start_from: scratch", ""))
+    Trainer(read_config(recipe), tmp_path, tmp_path / "run").save()
+    before, after = Weights.load("kitti"), Weights.load(tmp_path / "run/weights.safetensors")
+    backbone = replace(before.config.backbone, narrow=before.config.backbone.narrow | {"blocks.2.1": 32})
+    assert after.config == replace(before.config, pixels=9000, backbone=backbone)
+    assert len(after.tensors["backbone.encoder.blocks.2.1.pw_exp.conv.weight"]) == 32
+    np.testing.assert_array_equal(*(weights.tensors["head.predict.weight"] for weights in (before, after)))
+
+
+def test_pruning_lets_a_channel_stand_in_for_its_copy():
+    torch.manual_seed(0)
+    backbone, images = Backbone(BackboneConfig(), False), torch.randint(0, 256, (4, 96, 128, 3), dtype=torch.uint8)
+    stem = backbone.encoder.conv_stem.weight.data
+    stem[1::2] = stem[::2]
+    before = backbone(images)[0]
+    prune(backbone, {"conv_stem": 16}, images)
+    assert len(backbone.encoder.conv_stem.weight) == 16
+    torch.testing.assert_close(backbone(images)[0], before, atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize(("narrow", "words"), [({"stem": 8}, "not a block"), ({"conv_stem": 33}, "has 32 inner")])
+def test_a_narrowing_that_cannot_be_is_named(narrow, words):
+    with pytest.raises(ConfigError, match=words):
+        Backbone(BackboneConfig(narrow=narrow), False)
 
 
 @pytest.mark.parametrize(
@@ -132,6 +168,14 @@ def test_boxes_follow_the_pixels(seed):
         rows, columns = np.nonzero(result.rgb[..., 0] > 135)
         bright = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
         np.testing.assert_allclose(result.xyxy[0], bright, atol=tolerance)
+
+
+@given(st.integers(0, 10**6))
+def test_an_occluder_leaves_most_of_its_object_in_view(seed):
+    rng = np.random.default_rng(seed)
+    rgb, (left, top) = rng.integers(0, 256, (96, 128, 3), np.uint8), rng.integers(0, 36, 2)
+    picture = Picture(rgb, np.array([[left, top, left + 90, top + 60]], float), np.array([0]))
+    assert (occlude(rng, picture, 1) != rgb).any(axis=2)[top : top + 60, left : left + 90].mean() < 0.34
 
 
 def test_the_loss_rewards_objects_punishes_background_and_ignores_the_ignored():

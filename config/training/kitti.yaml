@@ -1,13 +1,23 @@
-# The first of the two runs that make the shipped `kitti` weights (docs/training.md).
+# The last run towards the shipped `kitti` weights: streams, at this preset's scale (docs/training.md).
 model:
-  pixels: 250000  # 896 x 288 for a KITTI camera
+  pixels: 380000  # 1120 x 352 for a KITTI camera
+  score_threshold: 0.35
+start_from: runs/kitti-stills/weights.safetensors
 sources:
-  - {format: kitti, path: kitti, split: train, weight: 0.84, zoom: [0.55, 1.2]}
-  - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.16, zoom: [0.3, 0.9]}
-class_weights: {Car: 1.2, Pedestrian: 1.0, Cyclist: 0.8}
-frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
+  - {format: kitti, path: kitti, split: train, weight: 0.66, zoom: [0.65, 1.25]}
+  - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.34, zoom: [0.2, 1.3]}
+class_weights: {Car: 1.1, Pedestrian: 1.2, Cyclist: 0.8}
+distractors: {Bike: 0.3}
 precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight times slower
 cache_images: true  # 7 GB
 stages:
-  - {steps: 23000, batch: 24, crop_hw: [160, 256], learning_rate: 4.0e-3, centred: 0.75, pastes: 2}
-  - {steps: 11000, batch: 10, crop_hw: [256, 448], learning_rate: 1.2e-3, centred: 0.6, stream_frames: 6, pastes: 2}
+  - steps: 4000
+    batch: 8
+    crop_hw: [320, 448]
+    learning_rate: 9.0e-4
+    centred: 0.65
+    stream_frames: 4
+    pastes: 4
+    occluded: 0.25
+    dappled: 0.5
+    frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]

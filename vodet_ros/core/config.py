@@ -1,6 +1,6 @@
 """The settings that define a model. They travel inside its weights file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -28,6 +28,8 @@ class BackboneConfig(Settings):
     """A timm model with features at strides 8, 16 and 32."""
     drop_last_block: bool = True
     """Leave out a MobileNet's last, wide convolution, which only its classifier needs."""
+    narrow: dict[str, Count] = field(default_factory=dict)
+    """Blocks, by timm's names, that have fewer inner channels than timm gives them, and how many."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,8 @@ class OdeConfig(Settings):
 
 @dataclass(frozen=True)
 class ModelConfig(Settings):
-    """The defaults are the `kitti` preset."""
-
     classes: Annotated[tuple[str, ...], Field(min_length=1)] = ("Car", "Pedestrian", "Cyclist")
-    backbone: BackboneConfig = BackboneConfig()
+    backbone: BackboneConfig = field(default_factory=BackboneConfig)
     fpn_up: bool = True
     temporal: Literal["none", "convgru", "node-convgru"] = "node-convgru"
     ode: OdeConfig = OdeConfig()

@@ -11,6 +11,7 @@ from vodet_ros.core.text import read_rows
 from vodet_ros.datasets.labelled import Drives, LabelledFrame, Labels
 
 _STANDING_ASPECT = 1.8
+_TWO_WHEELERS = ("bicycle", "motorbike")
 
 
 class _Object(NamedTuple):
@@ -20,7 +21,6 @@ class _Object(NamedTuple):
     right: float
     bottom: float
     difficult: bool
-    truncated: bool
 
 
 def read_voc_street(root: Path, split: str) -> Drives:
@@ -35,21 +35,24 @@ def read_voc_street(root: Path, split: str) -> Drives:
 
 
 def read_street_labels(path: Path) -> Labels:
-    """A person on a bicycle becomes one Cyclist. People that KITTI has no class for become DontCare."""
+    """A two-wheeler is a Cyclist with its rider, and a Bike without. People who fit no KITTI class are DontCare."""
     objects = _read_objects(path)
+    ridden = [_mount(thing, objects) for thing in objects if thing.name == "person"]
     names, boxes = [], []
     for thing in objects:
         box = list(thing[1:5])
         if thing.name == "car":
             name = "Car"
+        elif thing.name in _TWO_WHEELERS and thing not in ridden:
+            name = "Bike"
         elif thing.name != "person":
             continue
         elif mount := _mount(thing, objects):
-            name = "Cyclist" if mount.name == "bicycle" else "DontCare"
+            name = "Cyclist" if mount.name in _TWO_WHEELERS else "DontCare"
             box = [min(thing.left, mount.left), thing.top, max(thing.right, mount.right), mount.bottom]
         else:
             standing = thing.bottom - thing.top > _STANDING_ASPECT * (thing.right - thing.left)
-            name = "Pedestrian" if standing and not thing.truncated else "DontCare"
+            name = "Pedestrian" if standing else "DontCare"
         names.append("DontCare" if thing.difficult else name)
         boxes.append(box)
     unknown = np.zeros(len(names))
@@ -63,7 +66,7 @@ def _mount(person: _Object, objects: list[_Object]) -> _Object | None:
     mounts = [
         thing
         for thing in objects
-        if thing.name in ("bicycle", "motorbike", "horse")
+        if thing.name in (*_TWO_WHEELERS, "horse")
         and thing.left < middle < thing.right
         and person.top < thing.top < person.bottom <= thing.bottom < person.bottom + height
     ]
@@ -81,5 +84,5 @@ def _read_object(element: ElementTree.Element) -> _Object:
     left, top, right, bottom = (
         float(element.findtext(f"bndbox/{tag}", "")) for tag in ("xmin", "ymin", "xmax", "ymax")
     )
-    difficult, truncated = (bool(int(element.findtext(tag) or 0)) for tag in ("difficult", "truncated"))
-    return _Object(element.findtext("name", "").strip().lower(), left - 1, top - 1, right, bottom, difficult, truncated)
+    difficult = bool(int(element.findtext("difficult") or 0))
+    return _Object(element.findtext("name", "").strip().lower(), left - 1, top - 1, right, bottom, difficult)

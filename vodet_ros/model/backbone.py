@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from vodet_ros.core.config import BackboneConfig
 from vodet_ros.core.errors import ConfigError
+from vodet_ros.model.narrowing import inner_layers, keep_channels
 
 
 class Backbone(nn.Module):
@@ -21,6 +22,8 @@ class Backbone(nn.Module):
         encoder = timm.create_model(config.name, pretrained=pretrained, features_only=True, out_indices=(2, 3, 4))
         if config.drop_last_block:
             encoder.get_submodule("blocks")[-1] = nn.Identity()  # type: ignore[operator]
+        for name, width in config.narrow.items():
+            keep_channels(inner_layers(encoder, name, width), torch.arange(width))
         self.encoder = encoder
         source = timm.data.resolve_model_data_config(encoder)
         self.register_buffer("mean", 255 * torch.tensor(source["mean"]).view(3, 1, 1))

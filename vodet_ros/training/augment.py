@@ -52,7 +52,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 def random_zoom(rng: Generator, zoom: float) -> Array:
     """`zoom` along x and y, slightly squashed, and mirrored half of the time."""
-    squash = log_uniform(rng, 0.93, 1.07)
+    squash = log_uniform(rng, 0.92, 1.08)
     return np.array([zoom * squash * rng.choice((-1, 1)), zoom / squash])
 
 
@@ -62,7 +62,7 @@ class Look:
     def __init__(self, rng: Generator) -> None:
         saturation = 0 if rng.random() < 0.05 else rng.uniform(0.5, 1.4)
         mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
-        if rng.random() < 0.15:
+        if rng.random() < 0.3:
             mix = mix[rng.permutation(3)]
         gain = log_uniform(rng, 0.65, 1.4) * rng.uniform(0.92, 1.08, (3, 1))
         self._matrix = np.column_stack([gain * mix, np.full(3, rng.uniform(-15, 25))]).astype(np.float32)
@@ -72,10 +72,32 @@ class Look:
         return cv2.LUT(cv2.transform(rgb, self._matrix), self._curve)
 
 
+def dapple(rng: Generator, rgb: Rgb) -> Rgb:
+    """Patches of shade and coloured light, so that the few people of a data set are not known by their clothes."""
+    height, width = rgb.shape[:2]
+    cell = int(rng.integers(16, 64))
+    grid = (height // cell + 2, width // cell + 2)
+    gain = np.exp(rng.normal(0, rng.uniform(0, 0.35), (*grid, 1)) + rng.normal(0, rng.uniform(0, 0.2), (*grid, 3)))
+    return cv2.multiply(rgb, cv2.resize((64 * gain).clip(max=255).astype(np.uint8), (width, height)), scale=1 / 64)
+
+
+def occlude(rng: Generator, picture: Picture, chance: float) -> Rgb:
+    """Hide up to a third of some objects, behind a post, a rail or a block cut from elsewhere in the picture."""
+    rgb, room = picture.rgb.copy(), np.array(picture.rgb.shape[1::-1])
+    for xyxy in picture.xyxy[rng.random(len(picture.xyxy)) < chance]:
+        extent = xyxy[2:] - xyxy[:2]
+        shares = rng.permutation([rng.uniform(0.05, 0.33), rng.uniform(0.4, 2)])
+        width, height = size = np.clip(shares * extent, 1, room).astype(int)
+        left, top = (xyxy[:2] + rng.random(2) * extent - size / 2).clip(0, room - size).astype(int)
+        x, y = rng.integers(room - size + 1)
+        rgb[top : top + height, left : left + width] = picture.rgb[y : y + height, x : x + width]
+    return rgb
+
+
 def degrade(rng: Generator, rgb: Rgb, streak_chance: float) -> Rgb:
     """What goes wrong with single frames: a motion streak, soft focus or sensor noise."""
     if rng.random() < streak_chance:
-        return streak(rgb, int(rng.integers(2, 10)), rng.uniform(0, np.pi))
+        return streak(rgb, int(rng.integers(2, 12)), rng.uniform(0, np.pi))
     if rng.random() < 0.1:
         return cv2.GaussianBlur(rgb, (5, 5), rng.uniform(0.5, 1.2))
     if rng.random() < 0.1:

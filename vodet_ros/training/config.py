@@ -1,8 +1,8 @@
 """The settings of a training run, as `config/training/*.yaml` gives them."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from ruamel.yaml import YAML, YAMLError
@@ -10,6 +10,7 @@ from ruamel.yaml import YAML, YAMLError
 from vodet_ros.core.config import Count, Fraction, ModelConfig, Positive, Settings, parse
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.core.text import read_text
+from vodet_ros.core.weights import Weights
 
 Side = Annotated[int, Field(ge=64, multiple_of=32)]
 
@@ -38,6 +39,12 @@ class StageConfig(Settings):
     """The share of crops that are placed on an object, the rest lying anywhere."""
     pastes: Annotated[int, Field(ge=0)] = 0
     """Up to this many objects from other images are pasted into each still."""
+    occluded: Fraction = 0.0
+    """The share of objects that are partly covered."""
+    dappled: Fraction = 0.0
+    """The share of frames that get patches of shade and coloured light."""
+    frozen: tuple[str, ...] = ()
+    """Prefixes of the parameters that are not trained."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +52,15 @@ class TrainConfig(Settings):
     sources: Annotated[tuple[SourceConfig, ...], Field(min_length=1)]
     stages: Annotated[tuple[StageConfig, ...], Field(min_length=1)]
     model: ModelConfig = field(default_factory=ModelConfig)
+    """What a recipe leaves out is as in the weights that it starts from."""
     start_from: str = "backbone"
     """`backbone` (timm's pretrained weights), `scratch`, a preset's name or a weights file."""
     class_weights: dict[str, Positive] = field(default_factory=dict)
     """How often a crop is placed on each class; 1 where not given."""
+    distractors: dict[str, Positive] = field(default_factory=dict)
+    """Labels that are background but look like objects, and how often a crop is placed on each."""
     ignore: tuple[str, ...] = ("DontCare", "Van", "Person_sitting")
     """Labels that count as neither object nor background."""
-    frozen: tuple[str, ...] = ()
-    """Prefixes of the parameters that are not trained."""
     backbone_rate: Fraction = 0.3
     """The backbone's learning rate, as a share of the stage's."""
     weight_decay: Fraction = 0.05
@@ -68,6 +76,15 @@ def read_config(path: Path) -> TrainConfig:
     except YAMLError as error:
         raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None
     config = parse(TrainConfig, values, path)
+    if config.start_from not in ("backbone", "scratch"):
+        inherited = _overlaid(asdict(Weights.load(config.start_from).config), values.get("model", {}))
+        config = replace(config, model=parse(ModelConfig, inherited, path))
     if unknown := set(config.class_weights) - set(config.model.classes):
         raise ConfigError(f"{path}: class_weights: {min(unknown)!r} is not in {', '.join(config.model.classes)}.")
     return config
+
+
+def _overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        key: _overlaid(base[key], value) if isinstance(value, dict) else value for key, value in changes.items()
+    }

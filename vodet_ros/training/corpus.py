@@ -43,15 +43,16 @@ class Corpus:
     def __init__(self, config: TrainConfig, data: Path) -> None:
         self._classes = dict.fromkeys(config.ignore, IGNORED) | {name: i for i, name in enumerate(config.model.classes)}
         self._read = functools.cache(read_image) if config.cache_images else read_image
+        aims = dict.fromkeys(config.model.classes, 1.0) | config.class_weights | config.distractors
         anywhere, on_objects = [], []
         for source in config.sources:
             drives = _READERS[source.format](data / source.path, source.split).values()
             anywhere += _shared(source.weight, [(spot, 1.0) for drive in drives for spot in _frames(source, drive)])
-            for name in config.model.classes:
+            for name, weight in aims.items():
                 by_drive = [_objects(name, _frames(source, drive)) for drive in drives]
                 # A drive shows the same few objects again and again, so its share grows only as the root of its count.
                 tickets = [(spot, len(spots) ** -0.5) for spots in by_drive for spot in spots]
-                on_objects += _shared(source.weight * config.class_weights.get(name, 1), tickets)
+                on_objects += _shared(source.weight * weight, tickets)
         if not on_objects:
             raise DataError(f"{data}: no image has a label of {', '.join(config.model.classes)}. Check model.classes.")
         self.anywhere, self.on_objects = _Lottery(anywhere), _Lottery(on_objects)

@@ -14,7 +14,18 @@ from torch.nn.utils.rnn import pad_sequence
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.flow import backward_flow, thumbnail
 from vodet_ros.datasets.labelled import LabelledFrame
-from vodet_ros.training.augment import IGNORED, Look, Picture, View, degrade, log_uniform, paste, random_zoom
+from vodet_ros.training.augment import (
+    IGNORED,
+    Look,
+    Picture,
+    View,
+    dapple,
+    degrade,
+    log_uniform,
+    occlude,
+    paste,
+    random_zoom,
+)
 from vodet_ros.training.config import StageConfig
 from vodet_ros.training.corpus import Corpus, Spot
 
@@ -72,7 +83,8 @@ def _lane(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) 
             if length == 1:
                 for _ in range(rng.integers(stage.pastes + 1)):
                     picture = paste(rng, picture, _cut_out(rng, corpus))
-            rgb = degrade(rng, look.apply(picture.rgb), streak_chance=0.15 if dt_s else 0.03)
+            rgb = look.apply(occlude(rng, picture, stage.occluded))
+            rgb = degrade(rng, dapple(rng, rgb) if rng.random() < stage.dappled else rgb, 0.2 if dt_s else 0.03)
             if dt_s and rng.random() < _BLANK_CHANCE:
                 rgb = np.full_like(rgb, rng.choice((0, 128, 255)))
                 picture = Picture(rgb, picture.xyxy[:0], picture.classes[:0])
@@ -127,7 +139,7 @@ def _cut_out(rng: Generator, corpus: Corpus) -> Picture:
     spot = corpus.on_objects.draw(rng)
     assert spot.xyxy is not None
     height = spot.xyxy[3] - spot.xyxy[1]
-    zoom = random_zoom(rng, min(log_uniform(rng, 22, 100) / height, 1.3))
+    zoom = random_zoom(rng, min(log_uniform(rng, 18, 110) / height, 1.3))
     corners = (spot.xyxy + rng.uniform(0.1, 0.5, 4) * height * [-1, -0.6, 1, 0.6]).reshape(2, 2)
     width_px, height_px = np.maximum((corners[1] - corners[0]) * np.abs(zoom), 2).astype(int).tolist()
     return View(corners.mean(axis=0), zoom, (width_px, height_px)).render(corpus.picture(spot.drive[spot.position]))

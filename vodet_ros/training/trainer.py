@@ -13,12 +13,12 @@ from accelerate import Accelerator
 
 from vodet_ros.core.errors import ConfigError, VodetError
 from vodet_ros.core.files import atomic
-from vodet_ros.core.weights import Weights
 from vodet_ros.model.network import Network
 from vodet_ros.training.config import StageConfig, TrainConfig
 from vodet_ros.training.corpus import Corpus
 from vodet_ros.training.loss import detection_loss
 from vodet_ros.training.precision import exempt_from_autocast
+from vodet_ros.training.start import starting_network
 from vodet_ros.training.streams import Batch, batches
 
 _WARM_UP_STEPS = 200
@@ -40,9 +40,10 @@ class Trainer:
         torch.manual_seed(config.seed)
         self._accelerator = Accelerator(mixed_precision="no" if config.precision == "fp32" else config.precision)
         device = self._accelerator.device
-        self._network = _starting_network(config, resuming).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = Network(config.model) if resuming else starting_network(config, self._corpus)
+        self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._average = copy.deepcopy(self._network)
-        self._optimizer = _optimizer(self._network, config)
+        self._optimizer = _optimizer(self._network)
         if resuming:
             self._resume()
         exempt_from_autocast(self._network, device)
@@ -53,6 +54,8 @@ class Trainer:
         end = 0
         for stage in self.config.stages:
             start, end = end, end + stage.steps
+            for name, parameter in self._network.named_parameters():
+                parameter.requires_grad_(not name.startswith(stage.frozen))
             rng = np.random.default_rng([self.config.seed, self.step])
             feed = batches(self._corpus, stage, self.config.model.max_gap, rng)
             states: dict[int, torch.Tensor] = {}
@@ -114,19 +117,9 @@ class Trainer:
         return loss.item()
 
 
-def _starting_network(config: TrainConfig, resuming: bool) -> Network:
-    if resuming or config.start_from == "scratch":
-        return Network(config.model)
-    if config.start_from == "backbone":
-        return Network(config.model, pretrained_backbone=True)
-    weights = Weights.load(config.start_from)
-    return Network.from_weights(Weights(config.model, weights.tensors, origin=weights.origin))
-
-
-def _optimizer(network: Network, config: TrainConfig) -> torch.optim.Optimizer:
+def _optimizer(network: Network) -> torch.optim.Optimizer:
     groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
     for name, parameter in network.named_parameters():
-        parameter.requires_grad_(not name.startswith(config.frozen))
         groups.setdefault((name.startswith("backbone."), parameter.ndim == 4), []).append(parameter)
     return torch.optim.AdamW(
         [{"params": params, "backbone": backbone, "decays": decays} for (backbone, decays), params in groups.items()],

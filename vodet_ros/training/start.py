@@ -1,0 +1,28 @@
+"""The network that a run starts from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vodet_ros.core.weights import Weights
+from vodet_ros.model.network import Network
+from vodet_ros.training.config import StageConfig, TrainConfig
+from vodet_ros.training.corpus import Corpus
+from vodet_ros.training.pruning import prune
+from vodet_ros.training.streams import batches
+
+_PRUNING_SAMPLE = StageConfig(steps=1, batch=64, crop_hw=(160, 256))
+
+
+def starting_network(config: TrainConfig, corpus: Corpus) -> Network:
+    """What `start_from` names, pruned where the run's backbone is narrower."""
+    if config.start_from == "scratch":
+        return Network(config.model)
+    weights = None if config.start_from == "backbone" else Weights.load(config.start_from)
+    given = weights.config.backbone.narrow if weights else {}
+    wide = replace(config.model, backbone=replace(config.model.backbone, narrow=given))
+    network = Network.from_weights(replace(weights, config=wide)) if weights else Network(wide, True)
+    if given != config.model.backbone.narrow:
+        sample = next(batches(corpus, _PRUNING_SAMPLE, wide.max_gap, np.random.default_rng(config.seed)))
+        prune(network.backbone, config.model.backbone.narrow, sample.image)
+    return Network.from_weights(replace(network.to_weights(), config=config.model, origin=config.start_from))
