@@ -8,5 +8,12 @@
     engine: auto
     threads: auto
     reliability: auto
+    rotation: 0
+    queue: latest
     forecast_rate: 30.0
-    # score_threshold, nms_iou and max_gap come from the model unless they are set here.
+    autostart: true
+    # For these four, auto is the model's own value.
+    score_threshold: auto
+    nms_iou: auto
+    max_gap: auto
+    classes: auto

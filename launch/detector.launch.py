@@ -1,4 +1,4 @@
-"""Start the detector and, with source:=, replay a recording into it."""
+"""Start the detector; with source:=, replay a recording into it; with rviz:=true, show what it sees."""
 
 from pathlib import Path
 from typing import Any
@@ -6,18 +6,14 @@ from typing import Any
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.conditions import IfCondition
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from vodet_ros.ros.parameters import PARAMETERS
+from vodet_ros.ros.parameters import LAUNCH_ARGUMENTS, LIVE, PARAMETERS, output_prefixes, split
 
-ARGUMENTS = {
-    name: f"{row.description} (if empty: {row.default or 'from the model'})" for name, row in PARAMETERS.items()
-}
-ARGUMENTS |= {
-    "source": "A KITTI raw drive or a video to replay, with /clock and sim time",
-    "params_file": "A parameters file to use instead of the preset's. Launch arguments win over it",
-}
+ARGUMENTS = {name: f"{row.description} (if empty: {row.default})" for name, row in PARAMETERS.items()}
+ARGUMENTS |= LAUNCH_ARGUMENTS
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -27,22 +23,36 @@ def generate_launch_description() -> LaunchDescription:
 
 def nodes(context: LaunchContext) -> list[Node]:
     given = {name: value for name in ARGUMENTS if (value := context.launch_configurations[name])}
-    source, params_file = given.pop("source", None), given.pop("params_file", None)
-    presets = {path.stem: path for path in Path(get_package_share_directory("vodet_ros"), "config").glob("*.yaml")}
-    file = Path(params_file).expanduser() if params_file else presets.get(given.get("model", "kitti"))
+    loop, rviz = (IfCondition(given.get(name, "false")).evaluate(context) for name in ("loop", "rviz"))
+    config = Path(get_package_share_directory("vodet_ros"), "config")
+    common = {"namespace": given.get("namespace"), "output": "screen"}
+    ours = {"package": "vodet_ros", "on_exit": stop_on_failure, **common}
+    actions = []
+    if source := given.get("source"):
+        given.setdefault("use_sim_time", "true")
+        if not loop and "params_file" not in given:
+            given.setdefault("queue", "all")
+        options = ["--clock", "--into", "vodet", "--rate", given.get("rate", "1"), *["--loop"] * loop]
+        actions.append(Node(executable="vodet", arguments=["play", source, *options], **ours))
+    if rviz:
+        first = output_prefixes(split(given.get("image_topic", "")) or [""])[0]
+        shown = [("vodet/debug_image", f"vodet{first}/debug_image")]
+        layout = ["-d", str(config / "detector.rviz")]
+        actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, remappings=shown, **common))
+    return [*actions, Node(executable="detector", parameters=parameters(given, config), **ours)]
+
+
+def parameters(given: dict[str, str], config: Path) -> list[Any]:
+    presets = {path.stem: path for path in config.glob("*.yaml")}
+    own = given.get("params_file")
+    file = Path(own).expanduser() if own else presets.get(given.get("model", "kitti"))
     if file and not file.is_file():
         raise FileNotFoundError(f"params_file: {file} does not exist.")
-    # Numbers are read as YAML. The rest stays text, whatever a path looks like.
-    types = {name: str for name, row in PARAMETERS.items() if isinstance(row.default, str)}
-    values = {name: ParameterValue(text, value_type=types.get(name)) for name, text in given.items()}
-    common = {"package": "vodet_ros", "output": "screen", "on_exit": stop_on_failure}
-    parameters: list[Any] = [file, values] if file else [values]
-    if not source:
-        return [Node(executable="detector", parameters=parameters, **common)]
-    return [
-        Node(executable="detector", parameters=[*parameters, {"use_sim_time": True}], **common),
-        Node(executable="vodet", arguments=["play", source, "--clock", "--into", "vodet"], **common),
-    ]
+    # Numbers, lists and booleans are read as YAML. The rest stays text, whatever a path looks like.
+    types = {name: str for name, row in PARAMETERS.items() if isinstance(row.default, str) and name not in LIVE}
+    names = given.keys() & {*PARAMETERS, "use_sim_time"}
+    values = {name: ParameterValue(given[name], value_type=types.get(name)) for name in names}
+    return [file, values] if file else [values]
 
 
 def stop_on_failure(event: Any, context: LaunchContext) -> None:

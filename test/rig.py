@@ -1,23 +1,56 @@
-"""A camera and a subscriber around the real node, which runs in its own process."""
+"""Cameras and subscribers around the real node, which runs in its own process."""
 
+import array
 import itertools
 import os
+import re
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
+import numpy as np
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from helpers import VODET
-from rcl_interfaces.srv import SetParameters
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.parameter import Parameter
+from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from vodet_ros.media.frame import Frame
+from vodet_ros.ros.messages import image_message, to_stamp
 from vodet_ros.ros.player import SETTLE_S
 
+RELIABLE, BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
+MS = 1_000_000
 _numbers = itertools.count()
+
+
+def tiny(stamp_ns, frame_id="camera", grey=0):
+    return image_message(Frame(np.full((32, 32, 3), grey, np.uint8), stamp_ns), frame_id)
+
+
+def ros_message(image, stamp_ns, frame_id="camera"):
+    """One of `images.py`'s, as rclpy's type."""
+    fields = vars(image) | {"data": array.array("B", image.data)}
+    kind = Image if "encoding" in fields else CompressedImage
+    return kind(header=Header(stamp=to_stamp(stamp_ns), frame_id=frame_id), **fields)
+
+
+def memory_mb(process):
+    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+
+
+def cpu_s(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class Rig:
@@ -29,38 +62,57 @@ class Rig:
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
         self.answers, self.processes, self.camera, self.log_path = [], [], None, log_path
+        self._statuses, self._clients = {}, {}
+        log_path.touch()
         self.listen("vodet/detections")
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_statuses, 10)
 
     def listen(self, topic):
         self.subscription = self.node.create_subscription(Detection2DArray, topic, self.answers.append, 200)
+
+    def collect(self, kind, topic, qos=200):
+        """A list that fills with that topic's messages."""
+        received = []
+        self.node.create_subscription(kind, topic, received.append, qos)
+        return received
 
     def run(self, *command):
         with self.log_path.open("a") as log:
             self.processes.append(subprocess.Popen(list(map(str, command)), stdout=log, stderr=log))
         return self.processes[-1]
 
-    def start_node(self, **parameters):
+    def spawn_node(self, vice=None, remap=(), **parameters):
+        """`vice` is one of `odd_node.py`'s."""
+        program = [sys.executable, Path(__file__).with_name("odd_node.py"), vice] if vice else [*VODET, "node"]
         pairs = [("-p", f"{name}:={value}") for name, value in ({"image_topic": "image"} | parameters).items()]
-        process = self.run(*VODET, "node", "--ros-args", "-r", f"__ns:={self.namespace}", *itertools.chain(*pairs))
-        self.wait(lambda: self.node.count_publishers(self.subscription.topic_name))
+        pairs += [("-r", rule) for rule in (f"__ns:={self.namespace}", *remap)]
+        return self.run(*program, "--ros-args", *itertools.chain(*pairs))
+
+    def start_node(self, **parameters):
+        process = self.spawn_node(**parameters)
+        self.wait(lambda: self.node.count_publishers(self.subscription.topic_name) or process.poll() is not None)
+        assert process.poll() is None, self.log
         return process
 
-    def start_camera(self, reliability=ReliabilityPolicy.RELIABLE):
+    def add_camera(self, topic, kind=Image, reliability=RELIABLE, depth=10):
+        return self.node.create_publisher(kind, topic, QoSProfile(depth=depth, reliability=reliability))
+
+    def start_camera(self, reliability=RELIABLE, kind=Image, depth=10):
         if self.camera:
             self.node.destroy_publisher(self.camera)
-        self.camera = self.node.create_publisher(Image, "image", QoSProfile(depth=10, reliability=reliability))
+        self.camera = self.add_camera("image", kind, reliability, depth)
 
-    def await_match(self, reliability=ReliabilityPolicy.RELIABLE):
-        def matched():
-            infos = self.node.get_subscriptions_info_by_topic(self.camera.topic_name)
-            return [info.qos_profile.reliability for info in infos] == [reliability]
+    def await_match(self, reliability=RELIABLE, cameras=()):
+        def matched(camera):
+            infos = self.node.get_subscriptions_info_by_topic(camera.topic_name)
+            return [info.qos_profile.reliability for info in infos] == [reliability] and camera.get_subscription_count()
 
-        self.wait(lambda: matched() and self.camera.get_subscription_count())
-        time.sleep(SETTLE_S)
+        self.wait(lambda: all(map(matched, cameras or [self.camera])))
+        self.idle(SETTLE_S)
 
-    def connect(self, **parameters):
+    def connect(self, depth=10, **parameters):
         process = self.start_node(**parameters)
-        self.start_camera()
+        self.start_camera(depth=depth)
         self.await_match()
         return process
 
@@ -70,25 +122,64 @@ class Rig:
         self.wait(lambda: len(self.answers) > count)
         return self.answers[-1]
 
-    def set(self, name, value):
-        client = self.node.create_client(SetParameters, "vodet/set_parameters")
-        self.wait(client.service_is_ready)
-        future = client.call_async(SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()]))
+    def call(self, kind, service, **fields):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, f"vodet/{service}")
+        self.wait(self._clients[service].service_is_ready)
+        future = self._clients[service].call_async(kind.Request(**fields))
         self.wait(future.done)
-        return future.result().results[0]
+        return future.result()
 
-    def wait(self, until, limit_s=90):
+    def set(self, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, "set_parameters", parameters=parameters).results[0]
+
+    def get(self, name):
+        return parameter_value_to_python(self.call(GetParameters, "get_parameters", names=[name]).values[0])
+
+    def change(self, **transition):
+        return self.call(ChangeState, "change_state", transition=Transition(**transition)).success
+
+    def state(self):
+        return self.call(GetState, "get_state").current_state.label
+
+    def status(self, until=lambda status: True, of="image", limit_s=120):
+        """The next diagnostics of that camera, or of "node", that `until` accepts: its values, level and message."""
+        name = f"{self.namespace[1:]}/vodet: {of if of == 'node' else f'{self.namespace}/{of}'}"
+        self._statuses.pop(name, None)
+        self.wait(lambda: name in self._statuses and until(self._statuses[name]), limit_s)
+        return self._statuses[name]
+
+    def _note_statuses(self, message):
+        for status in message.status:
+            values = {pair.key: pair.value for pair in status.values}
+            values |= {key: float(value) for key, value in values.items() if re.fullmatch(r"-?[\d.]+|nan", value)}
+            level = ("OK", "WARN", "ERROR")[ord(status.level)]
+            self._statuses[status.name] = values | {"level": level, "message": status.message}
+
+    def wait(self, until, limit_s=120):
         deadline = time.monotonic() + limit_s
         while not until():
-            assert time.monotonic() < deadline, self.log
+            assert time.monotonic() < deadline, (self.log, self._statuses)
             self.executor.spin_once(0.02)
+
+    def idle(self, seconds):
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self.executor.spin_once(left)
+
+    def film(self, rate_hz, count, frame):
+        """Publish `frame(number)` at that rate."""
+        start = time.monotonic()
+        for number in range(count):
+            self.camera.publish(frame(number))
+            self.idle(start + (number + 1) / rate_hz - time.monotonic())
 
     @property
     def log(self):
         return self.log_path.read_text()
 
     def stop(self, process):
-        time.sleep(SETTLE_S)  # for the frame in hand
         process.send_signal(signal.SIGINT)
         process.wait(30)
         return self.log

@@ -2,25 +2,17 @@ import time
 
 import pytest
 from helpers import assert_same_boxes
+from rig import MS
 from rosgraph_msgs.msg import Clock
 from vision_msgs.msg import Detection2DArray
 
 from vodet_ros.ros.messages import image_message, read_detections, to_ns, to_stamp
 from vodet_ros.ros.player import SETTLE_S
 
-MS = 1_000_000
-
 
 @pytest.fixture
 def forecasts(rig):
-    received = []
-    rig.node.create_subscription(Detection2DArray, "vodet/forecast", received.append, 200)
-    return received
-
-
-def idle(rig, seconds=SETTLE_S):
-    end = time.monotonic() + seconds
-    rig.wait(lambda: time.monotonic() > end)
+    return rig.collect(Detection2DArray, "vodet/forecast")
 
 
 def test_the_forecast_follows_sim_time_and_stops_after_max_gap(rig, forecasts, detector, clip):
@@ -29,11 +21,11 @@ def test_the_forecast_follows_sim_time_and_stops_after_max_gap(rig, forecasts, d
     stream = detector.stream()
     for frame in clip[:3]:
         rig.ask(image_message(frame, "front"))
-        stream.step(*frame)
+        stream.step(frame.rgb, frame.stamp_ns)
     times_ns = [clip[2].stamp_ns + ms * MS for ms in (-1, 30, 500, 501)]
     for now_ns in times_ns:
         clock.publish(Clock(clock=to_stamp(now_ns)))
-        idle(rig)
+        rig.idle(SETTLE_S)
     assert [to_ns(message.header.stamp) for message in forecasts] == times_ns[1:3]
     for message in forecasts:
         expected = stream.forecast(to_ns(message.header.stamp))

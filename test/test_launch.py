@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from vodet_ros.media.video import write_video
 from vodet_ros.ros.messages import to_ns
-from vodet_ros.ros.parameters import LIVE, PARAMETERS
+from vodet_ros.ros.parameters import PARAMETERS
 
 ROOT = Path(__file__).parents[1]
 LAUNCH = ["ros2", "launch", "vodet_ros", "detector.launch.py"]
@@ -30,12 +30,16 @@ def test_launch_replays_a_source(rig, clip, tmp_path):
     with write_video(tmp_path / "a: clip.mp4") as add:
         for number, frame in enumerate(clip):
             add(frame._replace(stamp_ns=number * 400_000_000))
-    rig.listen("/vodet/detections")
-    settings = ["image_topic:=/cam", "threads:=2", "score_threshold:=1e-2"]
+    settings = ["image_topic:=/cam", "threads:=2", "score_threshold:=1e-2", "classes:=[Car]", "rate:=2"]
+    settings += [f"namespace:={rig.namespace}", "model:=kitti-fast"]
     launch = rig.run(*LAUNCH, f"source:={tmp_path}/a: clip.mp4", *settings)
     rig.wait(lambda: rig.answers and to_ns(rig.answers[-1].header.stamp) == 11 * 400_000_000)
     assert all(answer.detections for answer in rig.answers)
-    assert "12 frames answered" in rig.stop(launch)
+    assert (len(rig.answers), {one.results[0].hypothesis.class_id for one in rig.answers[0].detections}) == (
+        12,
+        {"Car"},
+    )
+    assert "Traceback" not in rig.stop(launch)
 
 
 @needs_launch
@@ -45,10 +49,10 @@ def test_launch_fails_when_the_node_does():
     assert "/no/such.safetensors: no such weights file" in run.stdout + run.stderr
 
 
-@pytest.mark.parametrize("preset", ["kitti", "kitti-fast"])
+@pytest.mark.parametrize("preset", [path.stem for path in ROOT.glob("config/*.yaml")])
 def test_the_preset_file_holds_the_defaults(preset):
     values = YAML(typ="safe").load(ROOT / f"config/{preset}.yaml")["/**"]["ros__parameters"]
-    assert values == {name: row.default for name, row in PARAMETERS.items() if name not in LIVE} | {"model": preset}
+    assert values == {name: row.default for name, row in PARAMETERS.items()} | {"model": preset}
 
 
 def test_a_python_without_the_libraries_names_itself():

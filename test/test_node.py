@@ -1,30 +1,30 @@
+"""What the node answers."""
+
 import os
-import signal
+import sys
+import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 import vision_msgs.msg
-from helpers import VODET, assert_one_line_error, assert_same_boxes, vodet
-from rclpy.qos import ReliabilityPolicy
-from rosgraph_msgs.msg import Clock
+from helpers import assert_same_boxes
+from images import compressed, raw
+from rig import MS, ros_message, tiny
+from sensor_msgs.msg import CompressedImage, Image
+from std_srvs.srv import Trigger
 
-from vodet_ros.core.weights import SHIPPED
+from vodet_ros import Detector
+from vodet_ros.core.detections import Detections
 from vodet_ros.datasets.kitti import read_kitti
 from vodet_ros.evaluation.kitti_ap import precision
+from vodet_ros.media.draw import draw
 from vodet_ros.media.frame import Frame
 from vodet_ros.media.image_file import read_image
-from vodet_ros.media.video import write_video
-from vodet_ros.ros import player
-from vodet_ros.ros.mailbox import Mailbox
+from vodet_ros.media.rotation import turn, turn_back
 from vodet_ros.ros.messages import image_message, read_detections, to_ns
-
-RELIABLE, BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
-
-
-def tiny(stamp_ns):
-    return image_message(Frame(np.zeros((32, 32, 3), np.uint8), stamp_ns), "camera")
 
 
 def test_a_labelled_drive_over_dds(rig, data):
@@ -53,139 +53,123 @@ def test_two_cameras_on_a_topic_each_get_what_python_gives(rig, detector, clip):
             assert found.ids.tolist() == expected.ids.tolist()
 
 
-def test_a_bad_frame_is_one_line_and_leaves_the_state_alone(rig, detector, clip):
-    rig.connect(score_threshold=0.1, device="cpu")
+def test_four_topics_each_get_their_solo_run_upright_and_in_source_pixels(rig, detector, clip):
+    names, turns = ("front", "left", "rear", "right"), (0, 90, 180, 270)
+    topics = ["front/image_raw", "left/image_raw/compressed", "rear/image_raw", "right/image_raw"]
+    answers = {name: rig.collect(vision_msgs.msg.Detection2DArray, f"vodet/{name}/detections") for name in names}
+    rig.spawn_node(image_topic=",".join(topics), rotation="0,90,180,270", score_threshold=0.1, device="cpu")
+    cameras = [rig.add_camera(topic, CompressedImage if "left" in topic else Image) for topic in topics]
+    rig.await_match(cameras=cameras)
+    streams = [detector.stream() for _ in names]
+    for number in range(3):
+        scenes = [clip[3 * index + number].rgb for index in range(4)]
+        for camera, degrees, rgb in zip(cameras, turns, scenes, strict=True):
+            mounted = np.rot90(rgb, degrees // 90)
+            image = compressed(mounted, ".png") if camera.msg_type is CompressedImage else raw(mounted, "bgr8")
+            camera.publish(ros_message(image, number * 40 * MS))
+        rig.wait(lambda number=number: all(len(got) > number for got in answers.values()))
+        for name, degrees, stream, rgb in zip(names, turns, streams, scenes, strict=True):
+            expected = turn_back(stream.step(rgb, number * 40 * MS), degrees, rgb.shape[:2])
+            assert len(expected)
+            assert_same_boxes(read_detections(answers[name][number]), expected, threshold=0.1)
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_box_turns_back_onto_its_pixels(degrees):
+    source = np.zeros((20, 30, 3), np.uint8)
+    source[2:5, 7:16] = 255
+    upright = turn(source, degrees)
+    rows, columns = upright[..., 0].nonzero()
+    box = np.array([[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]])
+    found = Detections(box, np.ones(1), np.array(["Car"]), np.ones(1, int))
+    assert turn_back(found, degrees, upright.shape[:2]).xyxy.tolist() == [[7, 2, 16, 5]]
+
+
+def test_bad_frames_are_refused_and_counted_and_leave_the_state_alone(rig, detector, clip):
+    rig.connect(score_threshold=0.1, device="cpu", queue="all")
     stream = detector.stream()
     rig.ask(image_message(clip[0], "camera"))
-    stream.step(*clip[0])
-    bad, lines = image_message(clip[1], "camera"), rig.log.count("\n")
-    bad.data = bad.data[:1000]
-    rig.camera.publish(bad)
-    rig.wait(lambda: rig.log.count("\n") > lines)
-    assert_same_boxes(read_detections(rig.ask(image_message(clip[2], "camera"))), stream.step(*clip[2]), 0.1)
-    assert (len(rig.answers), rig.log.count("\n")) == (2, lines + 1)
-    assert "got 1,000" in rig.log
+    stream.step(clip[0].rgb, clip[0].stamp_ns)
+    changes = [{"encoding": "32FC1"}, {"step": 0}, {"width": 60000, "height": 60000}, *[{"height": 33}] * 3]
+    for change in changes:
+        bad = tiny(clip[1].stamp_ns)
+        for name, value in change.items():
+            setattr(bad, name, value)
+        rig.camera.publish(bad)
+    found = read_detections(rig.ask(image_message(clip[2], "camera")))
+    assert_same_boxes(found, stream.step(clip[2].rgb, clip[2].stamp_ns), 0.1)
+    status = rig.status(lambda status: status["answered"] == 2)
+    assert (status["received"], status["bad"], status["dropped"], len(rig.answers)) == (8, 6, 0, 2)
+    for words in ("'32FC1' is depth", "step of at least 96", "100,000,000 pixels", "needs 3,168 bytes, got 3,072"):
+        assert rig.log.count(words) == 1
 
 
-def test_reliability_follows_the_camera(rig):
-    rig.start_camera(BEST_EFFORT)
-    rig.start_node()
-    for stamp_ns, reliability in enumerate((BEST_EFFORT, RELIABLE, BEST_EFFORT)):
-        if stamp_ns:
-            rig.start_camera(reliability)
-        rig.await_match(reliability)
-        answer = rig.ask(tiny(stamp_ns))
-        assert (to_ns(answer.header.stamp), list(answer.detections)) == (stamp_ns, [])
+def test_sizes_may_change_in_mid_stream_and_blank_frames_are_empty(rig, small_model):
+    rig.start_camera(kind=CompressedImage)
+    rig.start_node(model=small_model, score_threshold=0.9)
+    rig.await_match()
+    sizes = [(370, 1224), (720, 1280), (2160, 3840), (1280, 720), (16, 16)]
+    for number, size in enumerate(sizes):
+        image = ros_message(
+            SimpleNamespace(format="png", data=cv2.imencode(".png", np.zeros(size, np.uint8))[1].tobytes()), number * MS
+        )
+        answer = rig.ask(image)
+        assert (answer.header, list(answer.detections)) == (image.header, [])
+    assert rig.status(lambda status: status["answered"] == len(sizes))["resets_resized"] == len(sizes) - 1
 
 
-@pytest.mark.parametrize(
-    ("parameters", "words"),
-    [({"reliability": "reliable"}, "/image: its publisher is best_effort"), ({"image_topic": "typo"}, "{}/image")],
-    ids=["a forced mismatch", "a wrong topic lists the right one"],
-)
-def test_silence_is_explained(rig, parameters, words):
-    rig.start_camera(BEST_EFFORT)
-    rig.start_node(**parameters)
-    rig.wait(lambda: "[WARN]" in rig.log)
-    assert words.format(rig.namespace) in rig.log.partition("[WARN]")[2]
+def test_the_reset_service_starts_afresh_under_new_ids(rig, small_model, clip):
+    rig.connect(model=small_model, score_threshold=0.01)
+    before = read_detections(rig.ask(image_message(clip[0], "camera")))
+    assert rig.call(Trigger, "reset").success
+    after = read_detections(rig.ask(image_message(clip[1], "camera")))
+    fresh = Detector.load(small_model, score_threshold=0.01).stream().step(clip[1].rgb, 0)
+    assert_same_boxes(after, fresh, 0.01)
+    assert after.ids.min() > before.ids.max()
 
 
-def test_the_latest_frame_wins(rig):
-    rig.connect(engine="torch", device="cpu", threads=1)  # far slower than this camera
-    for stamp_ns in range(200):
-        rig.camera.publish(tiny(stamp_ns))
-    rig.wait(lambda: rig.answers and to_ns(rig.answers[-1].header.stamp) == 199)
-    stamps = [to_ns(answer.header.stamp) for answer in rig.answers]
-    assert stamps == sorted(set(stamps))
-    assert len(stamps) < 100
+def test_past_sixteen_frame_ids_the_least_recent_is_forgotten(rig, small_model):
+    rig.connect(model=small_model)
+    for number, name in enumerate([*range(16), 0, 16, 0, 1]):
+        rig.ask(tiny(number * MS, str(name)))
+    assert rig.status(lambda status: status["answered"] == 20)["resets_first"] == 18
+    assert "limit of 16 frame_ids" in rig.log
 
 
-def test_the_mailbox_keeps_the_latest_of_each_key_and_is_fair():
-    mailbox = Mailbox(max_keys=2)
-    for key, item in (("a", 1), ("b", 2), ("c", 3), ("b", 4)):
-        mailbox.put(key, item)
-    items = iter(mailbox)
-    assert ([next(items), next(items)], mailbox.dropped) == ([4, 3], 2)
-    mailbox.close()
-    assert list(items) == []
+def test_the_debug_image_shows_the_answer(rig, small_model, clip):
+    pictures = rig.collect(Image, "vodet/debug_image")
+    rig.connect(model=small_model, score_threshold=0.01)
+    answer = rig.ask(image_message(clip[0], "camera"))
+    rig.wait(lambda: pictures)
+    assert (pictures[0].header, pictures[0].encoding, len(answer.detections) > 0) == (answer.header, "rgb8", True)
+    shown = np.frombuffer(pictures[0].data, np.uint8).reshape(clip[0].rgb.shape)
+    assert (shown != draw(clip[0].rgb, read_detections(answer))).mean() < 0.001 < (shown != clip[0].rgb).mean()
 
 
-def test_the_threshold_changes_while_running(rig, clip):
-    rig.connect(score_threshold=0)
-    assert rig.ask(image_message(clip[0], "camera")).detections
-    assert rig.set("score_threshold", 1).successful
-    for name, value in (("score_threshold", -0.5), ("score_threshold", "high"), ("model", "other")):
-        assert not rig.set(name, value).successful
-    assert not rig.ask(image_message(clip[1], "camera")).detections
+def test_a_1080p_image_message_is_built_in_a_few_ms():
+    frame, costs_s = Frame(np.zeros((1080, 1920, 3), np.uint8), 0), []
+    for _ in range(10):
+        start = time.thread_time()
+        message = image_message(frame, "camera")
+        costs_s.append(time.thread_time() - start)
+    assert (message.data.typecode, len(message.data)) == ("B", frame.rgb.size)
+    assert min(costs_s) < 0.01
 
 
-@pytest.mark.parametrize("content", [None, (SHIPPED / "kitti.safetensors").read_bytes()[:5000]], ids=["missing", "cut"])
-def test_bad_weights_stop_the_node(tmp_path, content):
-    path = tmp_path / "model.safetensors"
-    if content:
-        path.write_bytes(content)
-    assert_one_line_error(
-        vodet("node", "--ros-args", "-p", f"model:={path}"), path, "damaged" if content else "no such"
-    )
+def test_the_manuals_subscriber_prints_the_detections(rig, small_model, clip):
+    code = (Path(__file__).parents[1] / "docs/ros.md").read_text().split("```python")[1].split("```")[0]
+    rig.run(sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={rig.namespace}")
+    rig.wait(lambda: rig.node.count_subscribers(rig.subscription.topic_name) == 2)
+    rig.connect(model=small_model, score_threshold=0.01)
+    first = rig.ask(image_message(clip[0], "camera")).detections[0].results[0].hypothesis
+    rig.wait(lambda: f"{first.class_id} #1 {first.score:.2f} at (" in rig.log)
 
 
-@pytest.mark.parametrize(
-    ("setting", "words"),
-    [
-        ("score_threshold:=30", "score_threshold"),
-        ("reliability:=yes", "reliability"),
-        ("image_topic:=a-b", "a-b"),
-        ("forecast_rate:=-1", "forecast_rate"),
-    ],
-)
-def test_a_bad_parameter_stops_the_node(detector, setting, words):
-    assert_one_line_error(vodet("node", "--ros-args", "-p", setting, "-p", "device:=cpu"), words)
-
-
-def test_a_stray_option_is_refused(footage):
-    assert_one_line_error(vodet("node", "--model", "mine.safetensors"), "--model: no such option")
-    assert_one_line_error(vodet("play", footage, "--clok"), "--clok: no such option")
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("loading", [False, True])
-def test_a_signal_stops_the_node_cleanly(rig, number, loading, monkeypatch, tmp_path):
-    if loading:
-        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-        process = rig.run(*VODET, "node", "--ros-args", "-p", "device:=cpu")
-        rig.wait(lambda: rig.log)
-    else:
-        process = rig.connect()
-        rig.camera.publish(tiny(0))
-    process.send_signal(number)
-    assert process.wait(20) == 0
-    assert "Traceback" not in rig.log
-
-
-def test_vodet_play_waits_for_the_node_and_sends_the_clock(rig, clip, tmp_path):
-    stamps_ns, clocks = [0, 500_000_000, 1_000_000_000], []
-    with write_video(tmp_path / "clip.mp4") as add:
-        for frame, stamp_ns in zip(clip, stamps_ns, strict=False):
-            add(Frame(cv2.resize(frame.rgb, (160, 68)), stamp_ns))
-    rig.node.create_subscription(Clock, "/clock", lambda tick: clocks.append(to_ns(tick.clock)), 10)
-    arguments = ["--clock", "--into", "vodet", "--ros-args", "-r", f"__ns:={rig.namespace}"]
-    playing = rig.run(*VODET, "play", tmp_path / "clip.mp4", *arguments)
-    rig.wait(lambda: ("vodet_play", rig.namespace) in rig.node.get_node_names_and_namespaces())
-    node = rig.start_node(use_sim_time=True)
-    rig.wait(lambda: stamps_ns[-1] in clocks)
-    assert (clocks, playing.wait(20)) == (sorted(clocks), 0)
-    assert set(stamps_ns) < set(clocks)
-    assert "3 frames answered" in rig.stop(node)
-
-
-def test_pacing_follows_the_stamps_and_cuts_long_gaps(monkeypatch):
-    now = [100.0]
-    clock = SimpleNamespace(monotonic=lambda: now[0], sleep=lambda seconds: now.insert(0, now[0] + seconds))
-    monkeypatch.setattr(player, "time", clock)
-    frames = [Frame(None, round(seconds * 1e9)) for seconds in (50, 50.2, 3650, 1, 2)]
-    ticks = []
-    assert [now[0] for _ in player.paced(frames, 2, ticks.append)] == pytest.approx([100, 100.1, 101.6, 101.6, 102.1])
-    assert sorted(set(np.round(np.array(ticks[:12]) / 1e9, 3))) == pytest.approx(np.linspace(50, 50.2, 11))
+def test_topics_can_be_remapped(rig, small_model):
+    rig.listen("boxes")
+    rig.connect(model=small_model, image_topic="input", remap=["input:=image", "~/detections:=boxes"])
+    assert to_ns(rig.ask(tiny(7)).header.stamp) == 7
+    assert rig.status(lambda status: status["answered"] == 1)["reliability"] == "reliable"
 
 
 @pytest.mark.skipif(os.environ.get("ROS_DISTRO") == "humble", reason="Humble has no type hashes")

@@ -1,52 +1,74 @@
 """The two executables. Whatever the user can put right leaves here as one line, not a traceback."""
 
+import os
 import signal
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from vodet_ros.core.errors import VodetError
+from vodet_ros.core.errors import VodetError, explain
 
-_ROS_MODULES = ("rclpy", "rcl_interfaces", "builtin_interfaces", "rosgraph_msgs", "sensor_msgs", "vision_msgs")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_NODE_GRACE_S = 1.2
 
 
 def vodet() -> None:
-    with _plain_exit(interrupted_status=0 if sys.argv[1:2] == ["node"] else 130):
+    with _plain_exit(), _prompt_stop() if sys.argv[1:2] == ["node"] else _interruptible():
         from vodet_ros.cli.app import app
 
         app(prog_name="vodet")
 
 
 def detector() -> None:
-    with _plain_exit(interrupted_status=0):
+    with _plain_exit(), _prompt_stop():
         from vodet_ros.ros.node import run_node
 
         run_node(sys.argv[1:])
 
 
 @contextmanager
-def _plain_exit(interrupted_status: int) -> Iterator[None]:
-    for number in (signal.SIGINT, signal.SIGTERM):
+def _plain_exit() -> Iterator[None]:
+    try:
+        yield
+    except (VodetError, OSError, ModuleNotFoundError) as error:
+        sys.exit(f"vodet: {explain(error)}")
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    for number in _SIGNALS:
         signal.signal(number, _interrupt)
     try:
         yield
     except KeyboardInterrupt:
-        sys.exit(interrupted_status)
-    except (VodetError, OSError) as error:
-        sys.exit(f"vodet: {error}")
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] in _ROS_MODULES:
-            remedy = "Source a ROS 2 that has it, or run `make setup` and activate .venv."
-        else:
-            remedy = (
-                "Run `pip install '.[train]'` in the checkout with that Python. If the libraries are in a "
-                "virtual environment, activate it and rebuild with `python -m colcon build`."
-            )
-        sys.exit(f"vodet: {sys.executable} cannot import {error.name}. {remedy}")
+        sys.exit(130)
 
 
-def _interrupt(*_: object) -> None:
+@contextmanager
+def _prompt_stop() -> Iterator[None]:
+    """A signal is how a node is meant to end, so it ends at once and with status 0.
+
+    That holds if a library swallows the interrupt or turns it into another error, and if the frame in hand takes long.
+    """
+    deadline = threading.Timer(_NODE_GRACE_S, os._exit, [0])
+
+    def stop(*_: object) -> None:
+        sys.unraisablehook = lambda _: None  # an interrupt that lands in a finaliser would print a traceback
+        _interrupt(then=deadline.start)
+
+    for number in _SIGNALS:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        if deadline.is_alive():
+            os._exit(0)  # the node has cleaned up, and unloading torch would take another second
+
+
+def _interrupt(*_: object, then: Callable[[], None] = lambda: None) -> None:
     """Only the first signal interrupts: a terminal and a launcher may each send one, and cleaning up must finish."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)
+    then()
     raise KeyboardInterrupt

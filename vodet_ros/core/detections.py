@@ -1,5 +1,6 @@
 """What was found in one frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,11 @@ class Detections:
     @classmethod
     def empty(cls) -> "Detections":
         return cls(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, str), np.zeros(0, np.int64))
+
+    def only(self, labels: Sequence[str]) -> "Detections":
+        """Those of these classes."""
+        keep = np.isin(self.labels, labels)
+        return Detections(self.xyxy[keep], self.scores[keep], self.labels[keep], self.ids[keep])
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -1,75 +1,81 @@
-"""An image subscription whose reliability follows the publishers."""
+"""One image topic's streams, and the topics on which it is answered."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2DArray
 
-from vodet_ros.core.errors import ConfigError
-from vodet_ros.ros.messages import IMAGE_TYPE
+from vodet_ros.core.arrays import Rgb
+from vodet_ros.core.detections import Detections
+from vodet_ros.media.encodings import Decoder
+from vodet_ros.media.rotation import turn, turn_back
+from vodet_ros.ros.messages import detections_message, to_ns, to_stamp
+from vodet_ros.ros.model import Model
+from vodet_ros.ros.settings import Mount
+from vodet_ros.ros.tally import Tally
+from vodet_ros.runtime.stream import Stream
 
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
-
-_POLICIES = {"auto": None, "reliable": ReliabilityPolicy.RELIABLE, "best_effort": ReliabilityPolicy.BEST_EFFORT}
-_POLL_S = 0.2
-_PATIENCE_POLLS = 25
-_DEPTH = 5
+MAX_STREAMS = 16
 
 
-class CameraSubscription:
-    """Reliable unless a publisher is best effort.
+@dataclass
+class _Feed:
+    stream: Stream
+    decode: Decoder = field(default_factory=Decoder)
+    stale: bool = False
+    """A reset has been asked for. The worker does it, as it may be in mid-step."""
 
-    A reliable subscription hears nothing from a best-effort camera, and a best-effort one loses large frames
-    that a reliable camera would have sent again.
-    """
 
-    def __init__(self, node: Node, topic: str, reliability: str, on_image: Callable[[Image], None]) -> None:
-        if reliability not in _POLICIES:
-            raise ConfigError(f"reliability: expected one of {', '.join(_POLICIES)}, got {reliability!r}.")
-        self._node, self._topic, self._on_image, self._forced = node, topic, on_image, _POLICIES[reliability]
-        self._subscribe(self._forced or ReliabilityPolicy.RELIABLE)
-        self.topic: str = self._subscription.topic_name
-        self._lonely_polls, self._complaint = 0, ""
-        node.create_timer(_POLL_S, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
+class Camera:
+    """Keeps one stream per frame_id. Only the worker calls `answer`; the executor's thread calls the rest."""
 
-    def _subscribe(self, policy: ReliabilityPolicy) -> None:
-        self._policy = policy
-        self._subscription = self._node.create_subscription(
-            Image,
-            self._topic,
-            self._on_image,
-            QoSProfile(depth=_DEPTH, reliability=policy),
-            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),  # `_poll` handles mismatches
-        )
+    def __init__(self, node: Node, mount: Mount, model: Model, depth: int) -> None:
+        self._node, self.mount, self._model = node, mount, model
+        self.tally = Tally(node.resolve_topic_name(mount.topic))
+        self.detections = node.create_publisher(Detection2DArray, f"~{mount.prefix}/detections", depth)
+        self.forecasts = node.create_publisher(Detection2DArray, f"~{mount.prefix}/forecast", MAX_STREAMS)
+        self.debug_images = node.create_publisher(Image, f"~{mount.prefix}/debug_image", 1)
+        self._feeds: dict[str, _Feed] = {}
+        """Replaced and never changed, so either thread may read it."""
 
-    def _poll(self) -> None:
-        publishers = self._node.get_publishers_info_by_topic(self.topic)
-        self._lonely_polls = 0 if publishers else self._lonely_polls + 1
-        offered = {info.qos_profile.reliability for info in publishers if info.topic_type == IMAGE_TYPE}
-        lossy = ReliabilityPolicy.BEST_EFFORT in offered
-        wanted = self._forced or (ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE)
-        if offered and wanted != self._policy:
-            self._node.destroy_subscription(self._subscription)
-            self._subscribe(wanted)
-            self._node.get_logger().info(f"{self.topic}: now {wanted.name.lower()}, as its publishers are.")
+    def close(self) -> None:
+        for publisher in (self.detections, self.forecasts, self.debug_images):
+            self._node.destroy_publisher(publisher)
 
-        complaint = ""
-        if lossy and wanted == ReliabilityPolicy.RELIABLE:
-            complaint = "its publisher is best_effort, which reliability:=reliable cannot hear. Use reliability:=auto."
-        elif publishers and not offered:
-            complaint = f"carries {publishers[0].topic_type}. This node reads {IMAGE_TYPE}."
-        elif self._lonely_polls >= _PATIENCE_POLLS:
-            complaint = self._complaint_of_silence()
-        if complaint and complaint != self._complaint:
-            self._node.get_logger().warning(f"{self.topic}: {complaint}")
-        self._complaint = complaint
+    def reset(self) -> None:
+        for feed in self._feeds.values():
+            feed.stale = True
 
-    def _complaint_of_silence(self) -> str:
-        topics = self._node.get_topic_names_and_types()
-        others = sorted(name for name, types in topics if IMAGE_TYPE in types and name != self.topic)
-        return f"has no publisher. Other image topics: {', '.join(others) or 'none'}."
+    def answer(self, image: Any) -> tuple[Rgb, Detections]:
+        """Publishes the frame's detections. Returns it upright, with its boxes in those pixels."""
+        frame_id = image.header.frame_id
+        feed = self._feeds.get(frame_id) or self._new_feed()
+        if feed.stale:
+            feed.stream.reset()
+            feed.decode, feed.stale = Decoder(), False
+        rgb = turn(feed.decode(image), self.mount.rotation)
+        others = [(name, other) for name, other in self._feeds.items() if name != frame_id]
+        if len(others) == MAX_STREAMS:
+            self.tally.complain(f"more than the limit of {MAX_STREAMS} frame_ids. The least recent loses its state.")
+        self._feeds = dict([*others, (frame_id, feed)][-MAX_STREAMS:])
+        found = feed.stream.step(rgb, to_ns(image.header.stamp)).only(self._model.classes)
+        self.detections.publish(self._message(found, rgb.shape[:2], image.header))
+        return rgb, found
+
+    def forecast(self, now_ns: int) -> None:
+        for frame_id, feed in self._feeds.items():
+            if not feed.stale and (scene := feed.stream.scene) and scene.reaches(now_ns):
+                found = scene.forecast(now_ns).only(self._model.classes)
+                header = Header(stamp=to_stamp(now_ns), frame_id=frame_id)
+                self.forecasts.publish(self._message(found, scene.source_hw, header))
+
+    def _new_feed(self) -> _Feed:
+        stream = self._model.detector.stream()
+        stream.counts = self.tally.events  # one count for the topic, which outlives a stream
+        return _Feed(stream)
+
+    def _message(self, found: Detections, upright_hw: tuple[int, ...], header: Header) -> Detection2DArray:
+        return detections_message(turn_back(found, self.mount.rotation, upright_hw), header)

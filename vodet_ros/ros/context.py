@@ -1,8 +1,10 @@
 """The life of a ROS process."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import rclpy
 from rclpy.exceptions import NameValidationException
@@ -13,10 +15,19 @@ from rclpy.utilities import remove_ros_args
 
 from vodet_ros.core.errors import ConfigError
 
+LARGE_IMAGES_PROFILE = Path(__file__).with_name("fastdds_large_images.xml")
+_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+"""Kilted's name, and Humble's and Jazzy's."""
+
 
 @contextmanager
-def ros_context(arguments: Sequence[str] = ()) -> Iterator[None]:
-    """Signals are left to Python, so that the context outlives every thread that publishes on it."""
+def ros_context(arguments: Sequence[str] = (), sends_images: bool = False) -> Iterator[None]:
+    """Signals are left to Python, so that the context outlives every thread that publishes on it.
+
+    A process that `sends_images` uses the shipped Fast DDS profile, unless the user has chosen one.
+    """
+    if sends_images and not any(name in os.environ for name in _PROFILE_VARIABLES):
+        os.environ |= dict.fromkeys(_PROFILE_VARIABLES, str(LARGE_IMAGES_PROFILE))
     try:
         rclpy.init(args=["vodet", *arguments], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # rcl's errors, from a bad argument or parameters file
@@ -39,7 +50,9 @@ class RosLogHandler(logging.Handler):
         self._log = node.get_logger()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
+        if record.levelno >= logging.ERROR:  # one call for each: rclpy ties a severity to its line
+            self._log.error(record.getMessage())
+        elif record.levelno >= logging.WARNING:
             self._log.warning(record.getMessage())
         else:
             self._log.info(record.getMessage())

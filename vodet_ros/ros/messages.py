@@ -1,17 +1,19 @@
 """Between our arrays and ROS messages."""
 
-import array
+from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
-from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
+from vision_msgs.msg import Detection2D, Detection2DArray, LabelInfo, ObjectHypothesisWithPose, VisionClass
 
 from vodet_ros.core.detections import Detections
 from vodet_ros.media.frame import Frame
 
 IMAGE_TYPE = "sensor_msgs/msg/Image"
+COMPRESSED_TYPE = "sensor_msgs/msg/CompressedImage"
+IMAGE_TYPES = {IMAGE_TYPE: Image, COMPRESSED_TYPE: CompressedImage}
 
 
 def to_ns(stamp: Time) -> int:
@@ -26,8 +28,15 @@ def to_stamp(stamp_ns: int) -> Time:
 def image_message(frame: Frame, frame_id: str) -> Image:
     height, width = frame.rgb.shape[:2]
     header = Header(stamp=to_stamp(frame.stamp_ns), frame_id=frame_id)
-    data = array.array("B", frame.rgb.tobytes())  # Humble checks any other type element by element
-    return Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
+    message = Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width)
+    # Fills the message's own array.array: one copy. Humble checks any other type element by element.
+    message.data.frombytes(np.ascontiguousarray(frame.rgb))
+    return message
+
+
+def label_info_message(names: Sequence[str], wanted: Sequence[str], threshold: float, stamp: Time) -> LabelInfo:
+    classes = [VisionClass(class_id=number, class_name=name) for number, name in enumerate(names) if name in wanted]
+    return LabelInfo(header=Header(stamp=stamp), class_map=classes, threshold=threshold)
 
 
 def detections_message(found: Detections, header: Header) -> Detection2DArray:

@@ -1,85 +1,204 @@
-"""The detector node: images in, detections and forecasts out."""
+"""The detector node: its lifecycle, parameters and services."""
 
+import ctypes
+import gc
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
-from vision_msgs.msg import Detection2DArray
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+from vision_msgs.msg import LabelInfo
 
-from vodet_ros.core.errors import ConfigError, FrameError, VodetError
-from vodet_ros.ros.camera import CameraSubscription
+from vodet_ros.core.errors import ConfigError, EngineError, explain
+from vodet_ros.ros.camera import MAX_STREAMS, Camera
 from vodet_ros.ros.context import RosLogHandler, ros_context
-from vodet_ros.ros.forecaster import Forecaster
-from vodet_ros.ros.parameters import LIVE, PARAMETERS
-from vodet_ros.ros.worker import Worker
-from vodet_ros.runtime.detector import Detector
+from vodet_ros.ros.messages import label_info_message
+from vodet_ros.ros.model import Model
+from vodet_ros.ros.parameters import AUTO, LIVE, PARAMETERS
+from vodet_ros.ros.pipeline import QOS_DEPTHS, Pipeline
+from vodet_ros.ros.settings import NodeSettings
+
+_POLL_S = 0.2
+_REPORT_S = 1.0
+_SUCCESS, _FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+_log = logging.getLogger(__name__)
 
 
-class DetectorNode(Node):
+class DetectorNode(LifecycleNode):
+    """Configuring loads the model and makes the publishers. Activating subscribes and starts the worker."""
+
     def __init__(self) -> None:
         super().__init__("vodet")
         log = logging.getLogger("vodet_ros")
         log.setLevel(logging.INFO)
         log.addHandler(RosLogHandler(self))
+        self._model: Model | None = None
+        self._cameras: list[Camera] = []
+        self._pipeline: Pipeline | None = None
+        self._from_model: set[str] = set()
+        """The parameters that show the model's value in place of `auto`."""
+        self._failure = ""
 
-        given = {
-            name: str(self._declare(name, row.default))
-            for name, row in PARAMETERS.items()
-            if isinstance(row.default, str)
-        }
-        self._detector = Detector.load(
-            given["model"], device=given["device"], engine=given["engine"], threads=given["threads"]
-        )
-        self._detector.adjust(**{name: self._declare(name, getattr(self._detector.config, name)) for name in LIVE})
-        self.add_on_set_parameters_callback(self._adjust)
+        for name, row in PARAMETERS.items():
+            when = "auto is the model's; can be changed at any time" if name in LIVE else "set while unconfigured"
+            about = ParameterDescriptor(description=row.description, additional_constraints=when, dynamic_typing=True)
+            self.declare_parameter(name, row.default, about)
+        self.autostart = self._settings().autostart
+        self.add_on_set_parameters_callback(self._on_set)
 
-        publisher = self.create_publisher(Detection2DArray, "~/detections", 10)
-        self.worker = Worker(self._detector, publisher.publish, self._refuse)
-        rate_hz = self._declare("forecast_rate", PARAMETERS["forecast_rate"].default)
-        self._forecaster = Forecaster(self, rate_hz, self.worker.streams)
-        self._camera = CameraSubscription(self, given["image_topic"], given["reliability"], self.worker.submit)
-        engine = self._detector.engine
-        self.get_logger().info(
-            f"{given['model']} on {engine.name} ({engine.device}): {self._camera.topic} -> {publisher.topic_name}"
-        )
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._labels = self.create_publisher(LabelInfo, "~/label_info", latched)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_service(Trigger, "~/reset", self._reset)
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)  # ROS time can pause or step back
+        self.create_timer(_POLL_S, self._poll, clock=self._steady)
+        self.create_timer(_REPORT_S, self._report, clock=self._steady)
+        _refuse_invalid_transitions(self)
 
-    def _declare(self, name: str, default: object) -> Any:
-        descriptor = ParameterDescriptor(
-            description=PARAMETERS[name].description, read_only=name not in LIVE, dynamic_typing=True
-        )
-        return self.declare_parameter(name, default, descriptor).value
+    def on_configure(self, state: object) -> TransitionCallbackReturn:
+        return self._attempt(self._configure, undo=self.release)
 
-    def _adjust(self, parameters: list[Parameter]) -> SetParametersResult:
-        # Checked and applied in one callback, because Humble has none that runs after a parameter is set.
-        changes = {parameter.name: parameter.value for parameter in parameters if parameter.name in LIVE}
-        if None in changes.values():
-            return SetParametersResult(successful=False, reason=f"{', '.join(changes)}: cannot be unset.")
+    def on_activate(self, state: object) -> TransitionCallbackReturn:
+        return self._attempt(self._activate)
+
+    def on_deactivate(self, state: object) -> TransitionCallbackReturn:
+        return self._attempt(self._deactivate)
+
+    def on_cleanup(self, state: object) -> TransitionCallbackReturn:
+        return self._attempt(self.release)
+
+    on_shutdown = on_error = on_cleanup
+
+    def release(self) -> None:
+        self._deactivate()
+        for camera in self._cameras:
+            camera.close()
+        self._cameras, self._model = [], None
+        self.set_parameters([Parameter(name, value=AUTO) for name in self._from_model])
+
+    def _attempt(self, change: Callable[[], None], undo: Callable[[], None] = lambda: None) -> TransitionCallbackReturn:
+        """rclpy would swallow the error without a word."""
         try:
-            self._detector.adjust(**changes)
+            change()
+        except Exception as error:
+            self._failure = explain(error)
+            _log.error("%s", self._failure)
+            undo()
+            return _FAILURE
+        self._failure = ""
+        _return_memory()
+        return _SUCCESS
+
+    def _configure(self) -> None:
+        settings = self._settings()
+        mounts, depth = settings.mounts(), max(QOS_DEPTHS[settings.queue], MAX_STREAMS)
+        model = self._model = Model(settings)
+        shown = {name: value for name, value in model.defaults.items() if getattr(settings, name) is None}
+        self.set_parameters([Parameter(name, value=value) for name, value in shown.items()])
+        self._from_model = set(shown)
+        self._publish_labels(model)
+        for mount in mounts:
+            self._cameras.append(Camera(self, mount, model, depth))
+        routes = ", ".join(f"{camera.tally.topic} -> {camera.detections.topic_name}" for camera in self._cameras)
+        _log.info("%s on %s (%s): %s", settings.model, model.detector.engine.name, model.detector.engine.device, routes)
+
+    def _activate(self) -> None:
+        self._pipeline = Pipeline(self, self._steady, self._settings(), self._cameras)
+
+    def _deactivate(self) -> None:
+        pipeline, self._pipeline = self._pipeline, None
+        if pipeline:
+            pipeline.stop()
+
+    def _settings(self, **changes: object) -> NodeSettings:
+        return NodeSettings.read({name: self.get_parameter(name).value for name in PARAMETERS} | changes)
+
+    def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
+        # Checked and applied in one callback, because Humble has none that runs after a parameter is set.
+        changes = {one.name: one.value for one in parameters if one.name in PARAMETERS}
+        try:
+            old, new = self._settings(), self._settings(**changes)
+            if self._model and changes:
+                if fixed := [name for name in changes if name not in LIVE and getattr(old, name) != getattr(new, name)]:
+                    raise ConfigError(f"{fixed[0]}: can be set only while unconfigured. Deactivate and clean up first.")
+                self._model.tune(new)
+                self._publish_labels(self._model)
         except ConfigError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        self._from_model -= changes.keys()
         return SetParametersResult(successful=True)
 
-    def _refuse(self, error: FrameError) -> None:
-        self.get_logger().warning(f"{self._camera.topic}: {error} Frame skipped.")
+    def _publish_labels(self, model: Model) -> None:
+        config, now = model.detector.config, self.get_clock().now().to_msg()
+        self._labels.publish(label_info_message(config.classes, model.classes, config.score_threshold, now))
+
+    def _reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        for camera in self._cameras:
+            camera.reset()
+        return Trigger.Response(success=True, message="Every stream starts afresh at its next frame.")
+
+    def _poll(self) -> None:
+        if self._pipeline:
+            self._pipeline.poll()
+            if fatal := self._pipeline.worker.fatal:
+                self._failure = fatal
+                self._report()
+                raise EngineError(fatal)
+
+    def _report(self) -> None:
+        own = DiagnosticStatus(name=f"{self.get_fully_qualified_name().lstrip('/')}: node")
+        if self._failure:
+            own.level, own.message = DiagnosticStatus.ERROR, self._failure
+        elif self._pipeline:
+            own.level, own.message = DiagnosticStatus.OK, "Active"
+        else:
+            own.level, own.message = DiagnosticStatus.WARN, "Not active"
+        cameras = self._pipeline.statuses(self._model.detector) if self._pipeline and self._model else []
+        header = Header(stamp=self.get_clock().now().to_msg())
+        self._diagnostics.publish(DiagnosticArray(header=header, status=[own, *cameras]))
+
+
+def _return_memory() -> None:
+    """A model that has been let go of is in reference cycles, and glibc would keep its pages after that."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
+def _refuse_invalid_transitions(node: LifecycleNode) -> None:
+    """Before Kilted, rclpy raises out of the executor when a transition's id is not valid in the present state."""
+    service = next(service for service in node.services if service.srv_type is ChangeState)
+    change = service.callback
+
+    def guarded(request: Any, response: Any) -> Any:
+        try:
+            return change(request, response)
+        except rclpy_implementation.RCLError:
+            return ChangeState.Response(success=False)
+
+    service.callback = guarded
 
 
 def run_node(arguments: Sequence[str]) -> None:
-    """Serve until interrupted, or until the engine fails."""
-    with suppress(KeyboardInterrupt), ros_context(arguments):
+    """Serve until interrupted, or until the engine fails for good."""
+    with ros_context(arguments):
         node = DetectorNode()
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
         try:
-            while node.worker.fault is None:
-                executor.spin_once()  # the camera's timer wakes it, so signals and faults are seen
+            if node.autostart and (node.trigger_configure() != _SUCCESS or node.trigger_activate() != _SUCCESS):
+                raise SystemExit(1)  # the reason has been logged
+            executor = SingleThreadedExecutor()
+            executor.add_node(node)
+            executor.spin()  # the poll wakes it, so signals are seen
         finally:
-            node.worker.stop()
-            node.get_logger().info(node.worker.summary())
+            node.release()
             node.destroy_node()
-        raise VodetError(f"Detection failed, so the node stops: {node.worker.fault!r}")

@@ -3,24 +3,57 @@
 from typing import NamedTuple
 
 KITTI_TOPIC = "/kitti/camera_color_left/image_raw"
+AUTO = "auto"
 
 
 class Parameter(NamedTuple):
-    default: str | float | None
-    """None where it comes from the model. Those can be changed while the node runs."""
+    default: str | float | bool
     description: str
 
 
 PARAMETERS = {
     "model": Parameter("kitti", "A preset's name, or a weights file"),
-    "image_topic": Parameter(KITTI_TOPIC, "The camera's sensor_msgs/Image topic"),
-    "device": Parameter("auto", "auto, cpu, cuda or cuda:N"),
-    "engine": Parameter("auto", "auto, onnxruntime or torch"),
-    "threads": Parameter("auto", "CPU threads for the network; auto is one per core, up to 4"),
-    "reliability": Parameter("auto", "auto follows the publishers; or reliable, or best_effort"),
-    "forecast_rate": Parameter(30.0, "Forecasts a second, while somebody subscribes; 0 for none"),
-    "score_threshold": Parameter(None, "Detections must score above this, from 0 to 1"),
-    "nms_iou": Parameter(None, "Of two boxes of a class that overlap more than this, the weaker goes"),
-    "max_gap": Parameter(None, "Seconds without a frame after which the state starts afresh"),
+    "image_topic": Parameter(KITTI_TOPIC, "An Image or CompressedImage topic; several cameras separated by commas"),
+    "device": Parameter(AUTO, "cpu, cuda or cuda:N; auto takes a GPU that works"),
+    "engine": Parameter(AUTO, "onnxruntime or torch; auto takes the faster on the device"),
+    "threads": Parameter(AUTO, "CPU threads for the network; auto is one per core, up to 4"),
+    "reliability": Parameter(AUTO, "reliable or best_effort; auto is reliable unless a publisher is best effort"),
+    "rotation": Parameter(
+        0, "The clockwise turn that makes the image upright: 0, 90, 180 or 270; one, or one per camera"
+    ),
+    "queue": Parameter("latest", "latest bounds the delay; all keeps every frame, in order"),
+    "forecast_rate": Parameter(30.0, "Forecasts a second while somebody subscribes, up to 1000; 0 for none"),
+    "autostart": Parameter(True, "Configure and activate at start, and exit if that fails"),
+    "score_threshold": Parameter(AUTO, "Detections must score above this, from 0 to 1"),
+    "nms_iou": Parameter(AUTO, "Of two boxes of a class that overlap more than this, the weaker goes"),
+    "max_gap": Parameter(AUTO, "Seconds without a frame after which the state starts afresh"),
+    "classes": Parameter(AUTO, "The classes to publish, separated by commas"),
 }
-LIVE = tuple(name for name, parameter in PARAMETERS.items() if parameter.default is None)
+LIVE = ("score_threshold", "nms_iou", "max_gap", "classes")
+"""These can be changed at any time, and their `auto` is the model's value. The others, only while unconfigured."""
+
+LAUNCH_ARGUMENTS = {
+    "source": "A bag, KITTI drive, video or image folder to replay, with /clock and sim time",
+    "rate": "The replay's speed, as a multiple of the recorded pace",
+    "loop": "true replays without end",
+    "rviz": "true shows the first camera's debug image in RViz",
+    "params_file": "A parameters file to use instead of the preset's. Launch arguments win over it",
+    "namespace": "The namespace of all that is started",
+    "use_sim_time": "true follows /clock",
+}
+
+
+def split(text: str) -> list[str]:
+    return [word for part in text.split(",") if (word := part.strip())]
+
+
+def output_prefixes(topics: list[str]) -> list[str]:
+    """What comes between the node's name and `/detections` for each camera: with several, the topic's namespace."""
+    if len(topics) == 1:
+        return [""]
+    prefixes = []
+    for topic in topics:
+        names = topic.lstrip("~/").split("/")
+        transport = len(names) > 2 and names[-1] == "compressed"
+        prefixes.append("".join(f"/{name}" for name in names[: -2 if transport else -1]))
+    return prefixes

@@ -1,67 +1,87 @@
-"""The one thread that decodes, detects and publishes."""
+"""The one thread that decodes, detects and publishes, for every camera."""
 
+import logging
+import math
 import threading
-from collections.abc import Callable
+import time
+from typing import Any, NamedTuple
 
-from sensor_msgs.msg import Image
-from vision_msgs.msg import Detection2DArray
+from rclpy.clock import Clock
 
-from vodet_ros.core.errors import FrameError
-from vodet_ros.media.encodings import Decoder
+from vodet_ros.core.errors import FrameError, explain
+from vodet_ros.ros.camera import MAX_STREAMS, Camera
 from vodet_ros.ros.mailbox import Mailbox
-from vodet_ros.ros.messages import detections_message, to_ns
-from vodet_ros.runtime.detector import Detector
-from vodet_ros.runtime.stream import Stream
+from vodet_ros.ros.messages import to_ns
+from vodet_ros.ros.painter import Painter
+from vodet_ros.ros.tally import Sample
 
-MAX_STREAMS = 16
+MAX_QUEUE_BYTES = 2_000_000_000
+MAX_FAULTS_IN_A_ROW = 10
+_MESSAGE_BYTES = 2000
+"""What a waiting message takes besides its pixels."""
+
+
+class _Job(NamedTuple):
+    camera: Camera
+    image: Any
+    arrival: Sample
 
 
 class Worker:
-    """Keeps one stream and one waiting frame per frame_id. Past `MAX_STREAMS`, the least recently seen is forgotten."""
-
-    def __init__(
-        self, detector: Detector, publish: Callable[[Detection2DArray], None], refuse: Callable[[FrameError], None]
-    ) -> None:
-        self._detector, self._publish, self._refuse = detector, publish, refuse
-        self._mailbox: Mailbox[Image] = Mailbox(MAX_STREAMS)
-        self._cameras: dict[str, tuple[Decoder, Stream]] = {}
-        self._answered = self._bad = 0
-        self.fault: Exception | None = None
-        """What ended the thread, if anything has."""
+    def __init__(self, clock: Clock, keep_all: bool) -> None:
+        self._clock, self._keep_all = clock, keep_all
+        self._mailbox: Mailbox[_Job] = Mailbox(math.inf if keep_all else MAX_STREAMS, MAX_QUEUE_BYTES)
+        self._painter = Painter()
+        self._faults_in_a_row = 0
+        self.fatal = ""
+        """Why the thread has ended, if it has."""
         self._thread = threading.Thread(target=self._run, name="vodet worker", daemon=True)
         self._thread.start()
 
-    def submit(self, image: Image) -> None:
-        self._mailbox.put(image.header.frame_id, image)
-
-    def streams(self) -> dict[str, Stream]:
-        """By frame_id. Any thread may ask, because the worker replaces its dict and never changes it."""
-        return {frame_id: stream for frame_id, (_, stream) in self._cameras.items()}
+    def submit(self, camera: Camera, image: Any) -> None:
+        tally = camera.tally
+        arrival = Sample(time.monotonic(), self._clock.now().nanoseconds, to_ns(image.header.stamp))
+        tally.received += 1
+        tally.arrivals.append(arrival)
+        key = tally.received if self._keep_all else image.header.frame_id
+        for job in self._mailbox.put(camera, key, _Job(camera, image, arrival), len(image.data) + _MESSAGE_BYTES):
+            job.camera.tally.dropped += 1
+            if self._keep_all:
+                job.camera.tally.complain(
+                    f"the queue is at its limit of {MAX_QUEUE_BYTES:,} bytes, so the oldest frames are dropped. "
+                    "Replay more slowly, or use `vodet detect`."
+                )
 
     def stop(self) -> None:
-        self._mailbox.close()
+        """Finishes the frame in hand, and drops those that wait."""
+        for job in self._mailbox.close():
+            job.camera.tally.dropped += 1
         self._thread.join()
-
-    def summary(self) -> str:
-        return f"{self._answered} frames answered, {self._mailbox.dropped} dropped for newer ones, {self._bad} bad."
+        self._painter.stop()
 
     def _run(self) -> None:
-        try:
-            for image in self._mailbox:
-                self._answer(image)
-        except Exception as error:
-            self.fault = error
+        for job in self._mailbox:
+            tally = job.camera.tally
+            try:
+                self._answer(job)
+            except FrameError as error:
+                tally.bad += 1
+                tally.complain(f"{error} Frame skipped.")
+            except Exception as error:
+                tally.bad += 1
+                tally.engine_faults += 1
+                tally.complain(f"detection failed, so the frame is skipped: {explain(error)}", logging.ERROR)
+                job.camera.reset()  # in case the state is the cause
+                self._faults_in_a_row += 1
+                if self._faults_in_a_row == MAX_FAULTS_IN_A_ROW:
+                    self.fatal = f"Detection failed {MAX_FAULTS_IN_A_ROW} times in a row: {explain(error)}"
+                    return
 
-    def _answer(self, image: Image) -> None:
-        frame_id = image.header.frame_id
-        decode, stream = camera = self._cameras.get(frame_id) or (Decoder(), self._detector.stream())
-        try:
-            rgb = decode(image)
-        except FrameError as error:
-            self._bad += 1
-            self._refuse(error)
-            return
-        others = [(name, other) for name, other in self._cameras.items() if name != frame_id]
-        self._cameras = dict([*others, (frame_id, camera)][-MAX_STREAMS:])
-        self._publish(detections_message(stream.step(rgb, to_ns(image.header.stamp)), image.header))
-        self._answered += 1
+    def _answer(self, job: _Job) -> None:
+        camera, image, arrival = job
+        rgb, found = camera.answer(image)
+        now_s, self._faults_in_a_row = time.monotonic(), 0
+        camera.tally.answered += 1
+        held_s = now_s - arrival.steady_s
+        camera.tally.answers.append(Sample(now_s, self._clock.now().nanoseconds, arrival.stamp_ns, held_s))
+        self._painter.show(camera, image.header, rgb, found)

@@ -3,7 +3,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
+
 from vodet_ros.core.config import ModelConfig, parse
+from vodet_ros.core.errors import EngineError, explain
 from vodet_ros.core.weights import Weights
 from vodet_ros.runtime.engine import Engine, open_engine
 from vodet_ros.runtime.stream import Stream
@@ -40,6 +43,16 @@ class Detector:
 
     def stream(self) -> Stream:
         return Stream(self)
+
+    def warm_up(self) -> None:
+        """Run two frames of KITTI's size, so that a stack that loads but cannot compute is found now."""
+        stream, rgb = self.stream(), np.random.default_rng(0).integers(0, 256, (375, 1242, 3), np.uint8)
+        try:
+            for stamp_ns in (0, 1):
+                stream.step(rgb, stamp_ns)
+        except Exception as error:
+            where = f"{self.engine.name} on {self.engine.device}"
+            raise EngineError(f"{where} fails its warm-up ({explain(error)}). Set another device or engine.") from None
 
 
 def _adjusted(config: ModelConfig, **changes: float | None) -> ModelConfig:

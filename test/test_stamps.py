@@ -1,0 +1,84 @@
+"""Odd stamps and odd clocks, through the node."""
+
+import time
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from rig import MS, tiny
+from rosgraph_msgs.msg import Clock
+from std_srvs.srv import Trigger
+from vision_msgs.msg import Detection2DArray
+
+from vodet_ros.media.frame import Frame
+from vodet_ros.ros.messages import image_message, to_ns, to_stamp
+from vodet_ros.runtime.time_policy import Event, Past, judge
+
+S = 1000 * MS
+
+
+@given(
+    start_ns=st.integers(0, 2**31 * S),
+    steps_ns=st.lists(
+        st.integers(-2, 2) | st.integers(-2 * S, 2 * S) | st.sampled_from([S, -S, S + 1, -S - 1, 3600 * S])
+    ),
+)
+def test_any_run_of_stamps_carries_only_forwards_and_never_sticks(start_ns, steps_ns):
+    past, stamp_ns, events = None, start_ns, []
+    for step_ns in [0, *steps_ns, MS, MS, MS]:
+        stamp_ns += step_ns
+        event = judge(past, stamp_ns, (1, 1), S)
+        assert (event is Event.CARRIED) == bool(past and 0 < stamp_ns - past.stamp_ns <= S)
+        assert event is judge(past and past._replace(stamp_ns=past.stamp_ns - start_ns), stamp_ns - start_ns, (1, 1), S)
+        late = event is Event.OUT_OF_ORDER
+        assert not (late and events[-1] is event)
+        past = Past(past.stamp_ns if late else stamp_ns, (1, 1), True, late)
+        events.append(event)
+    assert events[-1] is Event.CARRIED
+
+
+def test_frozen_stamps_are_detected_with_one_warning_and_no_forecast(rig, small_model):
+    forecasts = rig.collect(Detection2DArray, "vodet/forecast")
+    rig.connect(model=small_model, use_sim_time=True)  # with no /clock, the node's time is zero too
+    for _ in range(6):
+        assert rig.ask(tiny(0)).header == tiny(0).header
+    status = rig.status(lambda status: status["answered"] == 6)
+    assert (status["out_of_order"], status["resets_stalled"], forecasts) == (3, 2, [])
+    assert rig.log.count("do not advance") == 1
+
+
+def test_stamps_ahead_of_the_clock_and_at_the_wrong_rate_show_in_diagnostics(rig, small_model):
+    rig.connect(model=small_model)
+    start_ns = time.time_ns()
+    rig.film(10, 35, lambda _: tiny(2 * time.time_ns() - start_ns + 100 * S))
+    status = rig.status(lambda status: "times the rate" in status["message"])
+    assert (status["level"], "ahead of the node's clock" in status["message"]) == ("WARN", True)
+    assert -130 < status["skew_s"] < -99
+    assert 1.5 < status["stamp_rate"] < 3
+    assert status["input_hz"] > 0 < status["output_hz"]
+
+
+def test_all_stays_live_when_the_clock_steps_back(rig, small_model):
+    clock, forecasts = rig.node.create_publisher(Clock, "/clock", 10), rig.collect(Detection2DArray, "vodet/forecast")
+    rig.connect(model=small_model, use_sim_time=True)
+
+    def forecast_at(now_ns):
+        clock.publish(Clock(clock=to_stamp(now_ns)))
+        return forecasts and to_ns(forecasts[-1].header.stamp) == now_ns
+
+    for stamp_ns in (100 * S, 40 * S):
+        rig.ask(tiny(stamp_ns))
+        rig.wait(lambda stamp_ns=stamp_ns: forecast_at(stamp_ns + MS))
+    assert rig.status(lambda status: status["answered"] == 2)["resets_rewound"] == 1
+
+
+def test_services_clock_and_diagnostics_answer_in_mid_frame(rig, small_model):
+    clock, forecasts = rig.node.create_publisher(Clock, "/clock", 10), rig.collect(Detection2DArray, "vodet/forecast")
+    rig.connect(vice="1000", model=small_model, use_sim_time=True)
+    rig.ask(image_message(Frame(np.zeros((32, 128, 3), np.uint8), 5 * S), "camera"))  # a wide frame is quick
+    rig.camera.publish(tiny(5 * S + MS))
+    rig.status(lambda status: status["received"] == 2)
+    rig.wait(lambda: clock.publish(Clock(clock=to_stamp(5 * S + 2 * MS))) or forecasts)
+    assert rig.call(Trigger, "reset").success
+    assert rig.set("nms_iou", 0.6).successful
+    assert len(rig.answers) == 1
