@@ -66,7 +66,7 @@ def test_the_flow_links_boxes_that_do_not_overlap():
 
 def test_neither_another_class_nor_a_stray_box_takes_a_track():
     known = play([(100, 0.9, 0)], [(100, 0.95, 1), (110, 0.8, 0), (98, 0.02, 0)])
-    assert known.ids.tolist() == [2, 1, 3]
+    assert (known.ids.tolist(), known.classes.tolist()) == ([1, 2, 3], [0, 1, 0])
 
 
 def test_a_hidden_object_keeps_its_id():
@@ -76,6 +76,16 @@ def test_a_hidden_object_keeps_its_id():
 
 def test_a_stray_box_nearby_does_not_become_sure():
     assert play([(100, 0.9, 0)], [(125, 0.011, 0)], dt_s=0.033).scores[0] < 0.15
+
+
+def test_a_sudden_box_is_doubted_until_it_stays():
+    first, second, fifth = (play([], *[[(100, 0.8, 0)]] * frames).scores[0] for frames in (1, 2, 5))
+    assert 0.5 < first < 0.6 < 0.7 < second < fifth == pytest.approx(0.8, abs=0.01)
+
+
+def test_a_jittering_box_is_steadied_more_over_a_short_gap():
+    frames = [(100, 0.9, 0)], [(104, 0.9, 0)]
+    assert 102 < play(*frames, dt_s=0.03).xyxy[0, 0] < play(*frames, dt_s=0.4).xyxy[0, 0] < 104
 
 
 def test_a_tiny_gap_gives_no_wild_velocity():

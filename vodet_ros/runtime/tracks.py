@@ -14,16 +14,18 @@ from vodet_ros.core.nms import MAX_DETECTIONS
 from vodet_ros.runtime import motion
 from vodet_ros.runtime.box_flow import coarse_origin
 
-MIN_SCORE = 0.01
+MIN_SCORE = 0.03
 """Unsure boxes are followed too: they hold a track together, and the answer then does not depend on the threshold."""
 
 _MIN_IOU = 0.2
 _SURE_IOU = 0.7
-"""A box that fits its track less well than this inherits less of its score."""
-_SCORE_MEMORY_S = 0.4
-_MISSED_FADE_S = 0.1
+"""A box that fits its track less well than this inherits less from it."""
+_MEMORY_S = 0.4
+_MISSED_FADE_S = 0.13
+_DOUBT = 0.4
+"""The share of a sudden rise in score that is held back, as false alarms flicker and objects stay."""
 _BOX_TRUST = 0.6
-"""How far a track's last box is believed, against the flow, as to where the object was."""
+"""How far a track's last box is believed, against the frame's box taken back along the flow."""
 
 
 class Tracks(NamedTuple):
@@ -55,17 +57,24 @@ def follow(
     it is taken back along the flow, or when the track is taken forward at its own velocity."""
     before = coarse_origin(xyxy, flow) if len(xyxy) else xyxy
     ahead, ahead_velocity = motion.advance(old.xyxy, old.velocity, dt_s)
-    iou = np.maximum(boxes.iou(xyxy, ahead), boxes.iou(before, old.xyxy)) * (classes[:, None] == old.classes)
+    iou_by_flow = boxes.iou(before, old.xyxy)
+    iou = np.maximum(boxes.iou(xyxy, ahead), iou_by_flow) * (classes[:, None] == old.classes)
     rows, tracks = _match(iou, scores, old.scores)
 
-    ids, known, scores = np.zeros(len(xyxy), np.int64), np.zeros_like(xyxy), scores.copy()
+    ids, known = np.zeros(len(xyxy), np.int64), np.zeros_like(xyxy)
     ids[rows], known[rows] = old.ids[tracks], ahead_velocity[tracks]
     ids[ids == 0] = _ids(numbers, len(xyxy) - len(rows))
-    lead = np.maximum(old.scores[tracks] - scores[rows], 0)
-    trust = _BOX_TRUST * np.minimum(old.scores[tracks] / scores[rows], 1)
-    before[rows] += trust[:, None] * (old.xyxy[tracks] - before[rows])
-    fit = np.minimum(iou[rows, tracks] / _SURE_IOU, 1) ** 2
-    scores[rows] += fit * math.exp(-dt_s / _SCORE_MEMORY_S) * lead
+
+    # Each box and score is drawn towards its track's: the more so, the shorter the gap and the better the fit.
+    memory, odds = math.exp(-dt_s / _MEMORY_S), old.scores[tracks] / scores[rows]
+    error, xyxy = old.xyxy[tracks] - before[rows], xyxy.copy()
+    share = (_BOX_TRUST * memory * _fit(iou_by_flow[rows, tracks]) / (1 + odds**-2))[:, None]
+    xyxy[rows] += share * error
+    before[rows] += (share + (1 - share) * _BOX_TRUST * np.minimum(odds, 1)[:, None]) * error
+    lead, fit = -scores, np.zeros_like(scores)
+    lead[rows] += old.scores[tracks]
+    fit[rows] = _fit(iou[rows, tracks])
+    scores = scores + memory * lead * np.where(lead > 0, fit, _DOUBT)
     seen = Tracks(xyxy, scores, classes, ids, motion.velocity(xyxy, before, dt_s, known), before, ids > 0)
 
     faded = old.scores * math.exp(-dt_s / _MISSED_FADE_S)
@@ -82,6 +91,10 @@ def _match(iou: Array, scores: Array, track_scores: Array) -> tuple[Array, Array
     rows, columns = linear_sum_assignment(worth, maximize=True)
     paired = worth[rows, columns] > 0
     return rows[paired], columns[paired]
+
+
+def _fit(iou: Array) -> Array:
+    return np.minimum(iou / _SURE_IOU, 1) ** 2
 
 
 def _ids(numbers: Iterator[int], count: int) -> Array:
