@@ -11,7 +11,7 @@ import numpy as np
 
 from vodet_ros.core.arrays import Array, Rgb
 from vodet_ros.core.detections import Detections
-from vodet_ros.core.errors import FrameError
+from vodet_ros.core.errors import EngineError, FrameError
 from vodet_ros.core.flow import backward_flow, thumbnail
 from vodet_ros.core.nms import suppress
 from vodet_ros.core.resize import fit
@@ -85,6 +85,8 @@ class Stream:
         """The boxes, scores and class numbers, and the new state."""
         config = self._detector.config
         xyxy, scores, state = self._detector.engine.run(image[None], state, np.array([dt_s], np.float32), flow[None])
+        if not isfinite(xyxy.sum() + scores.sum()):
+            raise EngineError("The network's output is not finite. Check the weights and the device.")
         floor = min(config.score_threshold, tracks.MIN_SCORE)
         return suppress(xyxy[0], scores[0], floor, config.nms_iou), state
 
