@@ -9,12 +9,12 @@ setup(
     license="Apache-2.0 AND CC-BY-NC-SA-3.0",
     python_requires=">=3.10",
     packages=find_packages(include=["vodet_ros", "vodet_ros.*"]),
-    package_data={"vodet_ros": ["py.typed", "weights/*", "bags/vision_msgs/*.msg"]},
+    package_data={"vodet_ros": ["py.typed", "weights/*", "ros/*.xml", "media/bags/vision_msgs/*.msg"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/vodet_ros"]),
         ("share/vodet_ros", ["package.xml"]),
         ("share/vodet_ros/launch", glob("launch/*.launch.py")),
-        ("share/vodet_ros/config", glob("config/*.*")),
+        ("share/vodet_ros/config", glob("config/*.*") + glob("vodet_ros/ros/*.xml")),
         ("share/vodet_ros/config/training", glob("config/training/*.yaml")),
     ],
     install_requires=[

@@ -2,8 +2,11 @@
 
 import typer
 
+from vodet_ros.cli.convert import convert
 from vodet_ros.cli.demo import demo
+from vodet_ros.cli.detect import detect
 from vodet_ros.cli.evaluate import evaluate
+from vodet_ros.cli.export import export
 from vodet_ros.cli.ros import node, play
 from vodet_ros.cli.train import train
 
@@ -15,8 +18,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(detect)
+app.command()(convert)
 app.command()(demo)
 app.command(context_settings=_PASS_ON)(node)
 app.command(context_settings=_PASS_ON)(play)
+app.command()(export)
 app.command()(train)
 app.command("eval")(evaluate)

@@ -6,15 +6,17 @@ from typing import Annotated
 
 import typer
 
+from vodet_ros.cli.options import Fps, Overwrite, Source, Topic
 from vodet_ros.cli.output import checked_output
-from vodet_ros.core.errors import ConfigError
 
 
 def demo(
-    source: Annotated[Path, typer.Argument(help="A KITTI raw drive or a video.")],
+    source: Source,
     model: str = "kitti",
     out: Annotated[Path, typer.Option(help="The annotated MP4 to write.")] = Path("demo.mp4"),
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")] = False,
+    topic: Topic = None,
+    fps: Fps = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Replay a recording through the node over DDS, report what came back, and draw it on a video."""
     import numpy as np
@@ -24,10 +26,8 @@ def demo(
     from vodet_ros.media.video import write_video
     from vodet_ros.ros.demo import round_trip
 
-    frames = open_source(source)
-    if out.expanduser().resolve() == source.expanduser().resolve():
-        raise ConfigError(f"{out} is the source itself. Choose another name for the video.")
-    out = checked_output(out, (".mp4",), overwrite)
+    frames = open_source(source, topic, fps)
+    out = checked_output(out, (".mp4",), overwrite, [source])
 
     answers = list(round_trip(frames, model))
     per_class = Counter(label for answer in answers for label in answer.found.labels.tolist())
@@ -36,6 +36,6 @@ def demo(
     print(f"Detections: {', '.join(f'{name} {count}' for name, count in per_class.most_common()) or 'none'}")
     print(f"Latency:    median {median_ms:.1f} ms, p99 {p99_ms:.1f} ms, from publisher to subscriber")
     with write_video(out) as add:  # in a second pass, so that the encoder takes no time from the node
-        for frame, answer in zip(open_source(source), answers, strict=True):
+        for frame, answer in zip(open_source(source, topic, fps), answers, strict=True):
             add(frame._replace(rgb=draw(frame.rgb, answer.found)))
     print(f"Video:      {out}")

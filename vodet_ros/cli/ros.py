@@ -1,11 +1,10 @@
 """`vodet node` and `vodet play`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from vodet_ros.ros.parameters import KITTI_TOPIC
+from vodet_ros.cli.options import Fps, Source
 
 
 def node(context: typer.Context) -> None:
@@ -17,13 +16,20 @@ def node(context: typer.Context) -> None:
 
 def play(
     context: typer.Context,
-    source: Annotated[Path, typer.Argument(help="A KITTI raw drive or a video.")],
-    topic: str = KITTI_TOPIC,
+    source: Source,
+    topic: Annotated[
+        list[str] | None,
+        typer.Option(help="A camera of the source, or a name for its only one. May be repeated."),
+    ] = None,
     rate: Annotated[float, typer.Option(help="A multiple of the recorded pace.")] = 1.0,
+    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until interrupted.")] = False,
     clock: Annotated[bool, typer.Option("--clock", help="Also publish the recording's time.")] = False,
-    into: Annotated[str | None, typer.Option(metavar="NODE", help="Wait for this node, and use its topic.")] = None,
+    into: Annotated[str | None, typer.Option(metavar="NODE", help="Wait for this node, and use its topics.")] = None,
+    fps: Fps = None,
 ) -> None:
-    """Publish a recording as sensor_msgs/Image, with its own stamps."""
+    """Publish a recording's images and CameraInfo, with their own stamps."""
+    from vodet_ros.media.source import open_recording
     from vodet_ros.ros import player
 
-    print(f"Published {player.play(source, topic, rate, clock, into, context.args)} frames.")
+    count = player.play(open_recording(source, fps), topic or [], rate, loop, clock, into, context.args)
+    print(f"Published {count} frames.")

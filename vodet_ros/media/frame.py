@@ -9,6 +9,11 @@ from vodet_ros.core.arrays import Rgb
 class Frame(NamedTuple):
     rgb: Rgb
     stamp_ns: int
+    frame_id: str = "camera"
+    log_ns: int | None = None
+    """When it was recorded. In a bag, that need not be its stamp."""
+    file: str | None = None
+    """Its name in an image folder."""
 
 
 Frames = Iterator[Frame]

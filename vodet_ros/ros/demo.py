@@ -11,14 +11,15 @@ from typing import NamedTuple
 
 import rclpy
 from rclpy.node import Node
+from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from vodet_ros.core.detections import Detections
 from vodet_ros.core.errors import VodetError
 from vodet_ros.media.frame import Frames
 from vodet_ros.ros.context import ros_context
-from vodet_ros.ros.messages import read_detections, to_ns
-from vodet_ros.ros.player import SETTLE_S, Player, paced
+from vodet_ros.ros.messages import image_message, read_detections, to_ns
+from vodet_ros.ros.player import SETTLE_S, Metronome
 
 _START_S = 300
 _ANSWER_S = 30
@@ -33,9 +34,9 @@ class Answer(NamedTuple):
 def round_trip(frames: Frames, model: str) -> Iterator[Answer]:
     """Replay at the recorded pace, but wait for each answer, so that a slow machine drops no frame."""
     namespace = f"/vodet_demo_{os.getpid()}"
-    with _node_process(model, namespace) as process, ros_context():
+    with _node_process(model, namespace) as process, ros_context(sends_images=True):
         node = Node("demo", namespace=namespace)
-        player, inbox = Player(node, "image_raw"), {}
+        camera, metronome, inbox = node.create_publisher(Image, "image_raw", 10), Metronome(), {}
 
         def receive(message: Detection2DArray) -> None:
             inbox[to_ns(message.header.stamp)] = message
@@ -51,14 +52,15 @@ def round_trip(frames: Frames, model: str) -> Iterator[Answer]:
 
         answers = node.create_subscription(Detection2DArray, "vodet/detections", receive, 10)
         wait(
-            lambda: player.images.get_subscription_count() and node.count_publishers(answers.topic_name),
+            lambda: camera.get_subscription_count() and node.count_publishers(answers.topic_name),
             _START_S,
             "start",
         )
         time.sleep(SETTLE_S)
-        for frame in paced(frames):
+        for frame in frames:
+            metronome.wait_for(frame.stamp_ns, frame.log_ns)
             sent = time.perf_counter()
-            player.publish(frame)
+            camera.publish(image_message(frame, frame.frame_id))
             wait(lambda: bool(inbox), _ANSWER_S, "answer")
             latency_s = time.perf_counter() - sent
             yield Answer(read_detections(inbox.pop(frame.stamp_ns)), latency_s)

@@ -1,87 +1,122 @@
-"""Publishing a recording as a camera would."""
+"""Publishing a recording as its cameras would."""
 
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
+from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from vodet_ros.core.errors import ConfigError
-from vodet_ros.media.frame import Frame, Frames
-from vodet_ros.media.source import open_source
+from vodet_ros.core.errors import ConfigError, DataError
+from vodet_ros.media.bags.typestore import serialised
+from vodet_ros.media.pace import Pace
+from vodet_ros.media.recording import Recording, absolute
+from vodet_ros.media.records import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, IMAGE_TYPES, info_topic
 from vodet_ros.ros.context import ros_context
-from vodet_ros.ros.messages import IMAGE_TYPE, image_message, to_stamp
+from vodet_ros.ros.messages import to_stamp
 
-FRAME_ID = "camera_color_left"
-_MAX_PAUSE_S = 3.0
+_CLASSES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, CAMERA_INFO: CameraInfo}
+_DEPTH = 50
 _POLL_S = 0.05
 _TICK_S = 0.01
 SETTLE_S = 0.5
 """Discovery runs both ways, and a message sent before the other side has finished it is lost."""
 
 
-def paced(frames: Frames, rate: float = 1.0, tick: Callable[[int], None] = lambda now_ns: None) -> Frames:
-    """Yield each frame when its stamp is due, and `tick` the recording's time while waiting.
+class Metronome:
+    """Waits until each frame is due, and meanwhile tells `tick` the recording's time.
 
-    Long gaps are cut short, and lost time is not made up in a burst.
+    Time that is lost is not made up in a burst.
     """
-    last_ns, due = None, 0.0
-    for frame in frames:
-        if last_ns is None:
-            due = time.monotonic()
-        else:
-            start, due = due, max(time.monotonic(), due + min((frame.stamp_ns - last_ns) / 1e9, _MAX_PAUSE_S) / rate)
-            while (now := time.monotonic()) < due:
-                tick(min(last_ns + round((now - start) * rate * 1e9), frame.stamp_ns))
-                time.sleep(min(due - now, _TICK_S))
-        tick(last_ns := frame.stamp_ns)
-        yield frame
+
+    def __init__(self, rate: float = 1.0, tick: Callable[[int], None] = lambda now_ns: None) -> None:
+        self._rate, self._tick, self._pace = rate, tick, Pace()
+        self._last_ns, self._due = 0, 0.0
+
+    def wait_for(self, stamp_ns: int, log_ns: int | None = None) -> None:
+        start, pause_s = self._due, self._pace.pause_ns(stamp_ns, log_ns) / 1e9 / self._rate
+        self._due = max(time.monotonic(), start + pause_s)
+        while (now := time.monotonic()) < self._due:
+            if stamp_ns > self._last_ns:
+                self._tick(min(self._last_ns + round((now - start) * self._rate * 1e9), stamp_ns))
+            time.sleep(min(self._due - now, _TICK_S))
+        self._tick(stamp_ns)
+        self._last_ns = stamp_ns
 
 
-class Player:
-    """Publishes frames reliably, as rgb8, under their own stamps."""
-
-    def __init__(self, node: Node, topic: str, clock: bool = False) -> None:
-        self.images = node.create_publisher(Image, topic, 10)
-        self._clock = node.create_publisher(Clock, "/clock", 10) if clock else None
-
-    def tick(self, now_ns: int) -> None:
-        if self._clock:
-            self._clock.publish(Clock(clock=to_stamp(now_ns)))
-
-    def publish(self, frame: Frame) -> None:
-        self.images.publish(image_message(frame, FRAME_ID))
-
-
-def play(source: Path, topic: str, rate: float, clock: bool, into: str | None, arguments: Sequence[str]) -> int:
-    """Publish every frame once, and return how many. `into` names a node whose image topic replaces `topic`."""
+def play(
+    recording: Recording,
+    topics: Sequence[str],
+    rate: float,
+    loop: bool,
+    clock: bool,
+    into: str | None,
+    arguments: Sequence[str],
+) -> int:
+    """Publish the images as they are stored, and return how many. `into` names a node whose topics to use."""
     if not rate > 0:
         raise ConfigError(f"--rate: expected a number above 0, got {rate}.")
-    frames, count = open_source(source), 0
-    with ros_context(arguments):
+    names = {} if into else _route(recording, topics)
+    with ros_context(arguments, sends_images=True):
         node = Node("vodet_play")
-        player = Player(node, _await_image_topic(node, into) if into else topic, clock)
-        while into and not player.images.get_subscription_count():
+        if into:
+            names = _route(recording, _await_image_topics(node, into))
+        publishers: dict[str, Any] = {}
+        for own, name in names.items():
+            publishers[own] = images = node.create_publisher(_CLASSES[recording.types[own]], name, _DEPTH)
+            publishers[info_topic(own)] = node.create_publisher(CameraInfo, info_topic(images.topic_name), _DEPTH)
+        ticks = node.create_publisher(Clock, "/clock", 10) if clock else None
+        while into and not all(publishers[own].get_subscription_count() for own in names):
             time.sleep(_POLL_S)
         time.sleep(SETTLE_S)
-        for frame in paced(frames, rate, player.tick):
-            player.publish(frame)
-            count += 1
-        player.images.wait_for_all_acked(Duration(seconds=2))
+
+        metronome = Metronome(rate, lambda now_ns: ticks.publish(Clock(clock=to_stamp(now_ns))) if ticks else None)
+        lead, count = max(names, key=recording.counts.__getitem__), 0  # cameras need not share a clock, so one leads
+        while loop or not count:
+            for record in recording.records(names):
+                data = bytes(serialised(record))
+                if record.topic == lead:
+                    metronome.wait_for(record.stamp_ns, record.log_ns)
+                publishers[record.topic].publish(data)
+                count += record.type in IMAGE_TYPES
+        for publisher in publishers.values():
+            publisher.wait_for_all_acked(Duration(seconds=10))
         node.destroy_node()
     return count
 
 
-def _await_image_topic(node: Node, subscriber: str) -> str:
-    """Wait until the node of that name subscribes to images, and return the topic."""
+def _route(recording: Recording, wanted: Sequence[str]) -> dict[str, str]:
+    """For each of the recording's topics that is to be played, the name to publish it under."""
+    if not wanted:
+        return {(own := recording.choose()): own}
+    if names := {absolute(name): name for name in wanted if absolute(name) in recording.counts}:
+        return names
+    try:
+        return {recording.choose(): wanted[0]}
+    except DataError:
+        raise DataError(
+            f"{recording.path}: has no images on {' or '.join(wanted)}. "
+            f"Set --topic, or the node's image_topic, to one of: {', '.join(sorted(recording.counts))}."
+        ) from None
+
+
+def _await_image_topics(node: Node, subscriber: str) -> list[str]:
+    """Wait until the node of that name subscribes to images, and return the topics."""
     wanted = PurePosixPath(node.get_namespace(), subscriber)
     node.get_logger().info(f"Waiting for {wanted} to subscribe to images.")
-    while True:
-        for topic, _ in node.get_topic_names_and_types():
-            for info in node.get_subscriptions_info_by_topic(topic):
-                if info.topic_type == IMAGE_TYPE and PurePosixPath(info.node_namespace, info.node_name) == wanted:
-                    return topic
+
+    def topics() -> list[str]:
+        return sorted(
+            topic
+            for topic, _ in node.get_topic_names_and_types()
+            for info in node.get_subscriptions_info_by_topic(topic)
+            if info.topic_type in IMAGE_TYPES and PurePosixPath(info.node_namespace, info.node_name) == wanted
+        )
+
+    while not topics():
         time.sleep(_POLL_S)
+    time.sleep(SETTLE_S)  # for its other cameras
+    return topics()

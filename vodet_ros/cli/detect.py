@@ -1,0 +1,129 @@
+"""`vodet detect`."""
+
+import os
+import sys
+from contextlib import closing
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.progress import Progress, TaskID
+
+from vodet_ros.cli.options import KINDS, Fps, Topic
+from vodet_ros.cli.output import checked_output
+from vodet_ros.cli.progress import progress_bar
+from vodet_ros.core.errors import ConfigError, DataError
+from vodet_ros.ros.parameters import split
+
+if TYPE_CHECKING:
+    from vodet_ros.jobs.batch import Job
+    from vodet_ros.jobs.detect import OnFrame, Options
+
+_MAX_AUTO_JOBS = 8
+_MODELS = "from the model"
+
+
+class Format(str, Enum):
+    JSONL = "jsonl"
+    MCAP = "mcap"
+    MP4 = "mp4"
+    PNG = "png"
+    JPG = "jpg"
+
+
+def detect(
+    sources: Annotated[list[Path], typer.Argument(help=KINDS, readable=False)],
+    out: Annotated[Path, typer.Option("--out", "-o", help="A .jsonl, .mcap, .mp4, .png or .jpg file, or a folder.")],
+    format: Annotated[Format | None, typer.Option(help="What to write into a folder.", show_default="jsonl")] = None,
+    topic: Topic = None,
+    fps: Fps = None,
+    model: Annotated[str, typer.Option(help="A preset's name, or a weights file.")] = "kitti",
+    score_threshold: Annotated[float | None, typer.Option(show_default=_MODELS)] = None,
+    nms_iou: Annotated[float | None, typer.Option(show_default=_MODELS)] = None,
+    max_gap: Annotated[float | None, typer.Option(help="In seconds.", show_default=_MODELS)] = None,
+    classes: Annotated[str, typer.Option(help="Those to keep, separated by commas.", show_default="all")] = "",
+    rotation: Annotated[int, typer.Option(help="The clockwise turn that makes the frames upright.")] = 0,
+    device: str = "auto",
+    engine: str = "auto",
+    threads: Annotated[int | None, typer.Option(min=1, help="For each source.", show_default="auto")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Sources at a time.", show_default="one a core, to 8")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results that exist.")] = False,
+) -> None:
+    """Detect in every frame, without ROS. Several sources go to a folder, and those that are finished are skipped."""
+    from vodet_ros.jobs.detect import Options, detect
+    from vodet_ros.jobs.sinks import SINKS
+
+    options = Options(model, score_threshold, nms_iou, max_gap, topic, fps, tuple(split(classes)), rotation)
+    sources, out = [source.expanduser() for source in sources], out.expanduser()
+    many = len(sources) > 1 or ray is not None
+    if out.is_dir() or not out.suffix or ((many or format) and out.suffix.lower() not in SINKS):
+        if out.is_file():
+            raise ConfigError(f"{out} is a file. Name a folder, or a file that ends in {' or '.join(SINKS)}.")
+        suffix = f".{(format or Format.JSONL).value}"
+        return _detect_many(sources, out, suffix, options, device, engine, threads, jobs, ray, overwrite)
+    if many:
+        raise ConfigError(f"{out}: several sources, or --ray, need a folder. Give one, and --format {out.suffix[1:]}.")
+    if format and out.suffix.lower() != f".{format.value}":
+        raise ConfigError(f"{out}: that name does not go with --format {format.value}. Leave one of them out.")
+    checked_output(out, SINKS, overwrite, sources)
+    detector = options.load(device, engine, threads or "auto")
+    with progress_bar(transient=True) as bar:
+        tally = detect(detector, sources[0], out, options, _shown(bar, bar.add_task(sources[0].name, total=None)))
+    print(f"{out}: {tally}")
+
+
+def _detect_many(
+    sources: list[Path],
+    folder: Path,
+    suffix: str,
+    options: "Options",
+    device: str,
+    engine: str,
+    threads: int | None,
+    workers: int | None,
+    ray: str | None,
+    overwrite: bool,
+) -> None:
+    from vodet_ros.jobs.batch import plan, run_here
+    from vodet_ros.jobs.cluster import run_on_ray
+
+    jobs, finished, refusals = plan(sources, folder, suffix, options, overwrite)
+    failed = len(refusals)
+    tasks: dict[Job, TaskID] = {}
+    for job in finished:
+        print(f"{job.out}: finished already, skipped")
+    for refusal in refusals:
+        print(f"vodet: {refusal}", file=sys.stderr)
+
+    def watch(job: "Job") -> "OnFrame":
+        tasks[job] = bar.add_task(job.source.name, total=None)
+        return _shown(bar, tasks[job])
+
+    if jobs:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers = min(workers or min(cores, _MAX_AUTO_JOBS), len(jobs))
+        if ray:
+            outcomes = run_on_ray(jobs, ray, device, engine, threads or 1)
+        else:
+            detector = options.load(device, engine, threads or ("auto" if workers == 1 else 1))
+            outcomes = run_here(jobs, detector, workers, watch)
+        with progress_bar(transient=True) as bar, closing(outcomes):
+            overall = bar.add_task("Sources", total=len(jobs))
+            for job, outcome in outcomes:
+                if job in tasks:
+                    bar.remove_task(tasks.pop(job))
+                bar.advance(overall)
+                if isinstance(outcome, str):
+                    failed += 1
+                    print(f"vodet: {outcome}", file=sys.stderr)
+                else:
+                    print(f"{job.out}: {outcome}", flush=True)
+    if failed:
+        total = len(jobs) + len(finished) + len(refusals)
+        raise DataError(f"{failed} of {total} sources failed. The same command tries only those again.")
+
+
+def _shown(bar: Progress, task: TaskID) -> "OnFrame":
+    return lambda done, total: bar.update(task, completed=done, total=total or None)

@@ -1,0 +1,66 @@
+"""A ROS 2 bag's metadata.yaml: the files that make it up, and what they hold."""
+
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from ruamel.yaml import YAML, YAMLError
+
+from vodet_ros.core.config import parse
+from vodet_ros.core.errors import ConfigError, DataError
+from vodet_ros.core.text import read_text
+from vodet_ros.media.bags import SUFFIXES
+
+_WAY_OUT = "Mend it, or remove it: the bag is read without it too."
+
+
+class Topic(NamedTuple):
+    name: str
+    type: str
+    messages: int
+
+
+@dataclass
+class _Name:
+    name: str
+    type: str
+
+
+@dataclass
+class _Count:
+    topic_metadata: _Name
+    message_count: int
+
+
+@dataclass
+class _Information:
+    relative_file_paths: list[str]
+    topics_with_message_count: list[_Count]
+
+
+@dataclass
+class _Document:
+    rosbag2_bagfile_information: _Information
+
+
+def read_metadata(path: Path) -> tuple[list[Path], list[Topic]]:
+    try:
+        information = parse(_Document, YAML(typ="safe").load(read_text(path)), path).rosbag2_bagfile_information
+    except (YAMLError, ValueError) as error:
+        cause = " ".join(str(error).split())[:300] if isinstance(error, ConfigError) else _where(path, error)
+        raise DataError(f"{cause} {_WAY_OUT}") from None
+    names = dict.fromkeys(PureWindowsPath(name).name for name in information.relative_file_paths)  # either slash
+    for name in names:
+        if not name.lower().endswith(SUFFIXES):
+            raise DataError(f"{path}: lists {name}, which is neither MCAP nor SQLite. {_WAY_OUT}")
+        if not path.with_name(name).is_file():
+            raise DataError(f"{path}: lists {name}, which is missing. Copy that file in, or remove {path.name}.")
+    rows = information.topics_with_message_count
+    topics = [Topic(row.topic_metadata.name, row.topic_metadata.type, row.message_count) for row in rows]
+    return [path.with_name(name) for name in names], topics
+
+
+def _where(path: Path, error: Exception) -> str:
+    mark = getattr(error, "problem_mark", None)
+    cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+    return f"{path}{f':{mark.line + 1}' if mark else ''}: {cause}."

@@ -1,0 +1,69 @@
+"""Opening one file of a bag."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rosbags import rosbag1, rosbag2
+
+from vodet_ros.core.errors import DataError, VodetError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+Reader = rosbag1.Reader | rosbag2.Reader
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_RECOVERY = {
+    ".mcap": "`mcap recover FILE -o recovered.mcap`",
+    ".db3": "`sqlite3 FILE .recover | sqlite3 recovered.db3`",
+    ".zstd": "`zstd -d -c FILE`, and then the recovery tool of its format",
+    ".bag": "ROS 1's `rosbag reindex FILE`",
+}
+_RECOVERY[".active"] = _RECOVERY[".bag"]
+
+
+@contextmanager
+def opened(file: Path) -> Iterator[Reader]:
+    """A file that is compressed as a whole is unpacked into the temporary folder for as long as it is open."""
+    journal = file.with_name(f"{file.name}-wal")
+    if journal.exists() and journal.stat().st_size:  # rosbags would ignore it, and lose the messages that it holds
+        raise DataError(
+            f"{file}: is still being recorded, or was cut short with its last messages in {journal.name}. "
+            "Once the recorder has stopped, recover them with `sqlite3 FILE 'PRAGMA wal_checkpoint'`."
+        )
+    kind = Path(file.name.lower().removesuffix(".zstd").removesuffix(".active")).suffix
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, f"part{kind}")  # rosbags puts the path into a URI as it is, which `#` or `%` would break
+        try:
+            if file.suffix.lower() == ".zstd":
+                with zstd.open(file) as packed, plain.open("wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked, 2**20)
+            else:
+                file.open("rb").close()  # so that a refusal names the user's file
+                plain.symlink_to(file.absolute())
+            with (rosbag1.Reader if kind == ".bag" else rosbag2.Reader)(plain) as reader:
+                yield reader
+        except VodetError:
+            raise
+        except Exception as error:  # damage surfaces from rosbags, SQLite and three decompressors, as many kinds
+            if isinstance(error, OSError) and error.errno not in (None, 22):
+                where = f" in {Path(folder).parent}, where it is unpacked. Set TMPDIR" * (error.filename is None)
+                raise DataError(f"{file}: {error.strerror}{where * (file.suffix == '.zstd')}.") from None
+            raise damaged(file, str(error).replace(str(plain), file.name)) from None
+
+
+def damaged(file: Path, cause: str) -> DataError:
+    return DataError(
+        f"{file}: is cut short or damaged ({' '.join(cause.split()).rstrip('.')}). "
+        f"Copy it again, or recover what is there with {_RECOVERY[file.suffix.lower()]}."
+    )
+
+
+def unpacked_message(data: bytes) -> bytes:
+    """A ROS 2 bag may compress each message. CDR itself never starts like zstd."""
+    return zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
