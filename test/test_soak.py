@@ -15,6 +15,7 @@ from vision_msgs.msg import Detection2DArray
 
 from vodet_ros.media.frame import Frame
 from vodet_ros.ros.messages import image_message, to_ns, to_stamp
+from vodet_ros.ros.parameters import output_prefixes
 
 pytestmark = pytest.mark.skipif(not os.environ.get("VODET_SOAK"), reason="slow: run `make soak`")
 KITTI_SHAPE = (375, 1242, 3)
@@ -58,7 +59,7 @@ def test_an_idle_node_under_sim_time_takes_little_cpu(rig):
     process = rig.connect(use_sim_time=True, device="cpu")
     rig.ask(tiny(0))
     rig.camera, loads = clock, {}
-    for rate_hz in (0, 40, 100):
+    for rate_hz in (0, 100, 200):
         start_s, start = cpu_s(process), time.monotonic()
         rig.film(rate_hz, 10 * rate_hz, lambda _: Clock(clock=to_stamp(time.monotonic_ns()))) if rate_hz else rig.idle(
             10
@@ -103,13 +104,13 @@ def test_four_cameras_take_little_more_memory_than_one(rig, street):
     for count in (1, 4):
         cameras = [rig.add_camera(f"of{count}/camera{number}/image") for number in range(count)]
         topics = [camera.topic_name.removeprefix(f"{rig.namespace}/") for camera in cameras]
+        answers = [rig.collect(Detection2DArray, f"vodet{prefix}/detections") for prefix in output_prefixes(topics)]
         process = rig.spawn_node(image_topic=",".join(topics), device="cpu")
         rig.await_match(cameras=cameras)
-        for _ in range(50):
-            for camera in cameras:
-                camera.publish(image_message(Frame(street, time.time_ns()), "camera"))
-            rig.idle(0.2)
-        assert all(rig.status(of=topic)["answered"] > 25 for topic in topics)
+        for number in range(50):
+            for camera, got in zip(cameras, answers, strict=True):
+                camera.publish(image_message(Frame(street, number * 100 * MS), "camera"))
+                rig.wait(lambda got=got, number=number: len(got) > number)
         sizes_mb.append(memory_mb(process))
         rig.stop(process)
     print(f"\nMemory: {sizes_mb[0]:.0f} MB with one camera, {sizes_mb[1]:.0f} MB with four.")

@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from hypothesis import given
 from hypothesis import strategies as st
 from rig import MS, tiny
@@ -70,6 +71,16 @@ def test_all_stays_live_when_the_clock_steps_back(rig, small_model):
         rig.ask(tiny(stamp_ns))
         rig.wait(lambda stamp_ns=stamp_ns: forecast_at(stamp_ns + MS))
     assert rig.status(lambda status: status["answered"] == 2)["resets_rewound"] == 1
+
+
+def test_sim_time_can_be_switched_on_and_off_while_running(rig, small_model):
+    clock = rig.node.create_publisher(Clock, "/clock", 10)
+    reports = rig.collect(DiagnosticArray, "/diagnostics")
+    rig.start_node(model=small_model)
+    assert rig.set("use_sim_time", True).successful
+    rig.wait(lambda: clock.publish(Clock(clock=to_stamp(7 * S))) or any(one.header.stamp.sec == 7 for one in reports))
+    assert rig.set("use_sim_time", False).successful
+    rig.wait(lambda: reports[-1].header.stamp.sec > 10**9)
 
 
 def test_services_clock_and_diagnostics_answer_in_mid_frame(rig, small_model):

@@ -60,7 +60,7 @@ def _of_stamps(skew_s: float, stamp_rate: float, max_gap_s: float) -> Iterator[s
 
 
 def _age_s(sample: Sample) -> float:
-    return (sample.clock_ns - sample.stamp_ns) / 1e9
+    return (sample.clock_ns - sample.stamp_ns) / 1e9 + sample.held_s
 
 
 def _percentile(values: list[float], rank: int) -> float:

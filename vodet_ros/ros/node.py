@@ -9,7 +9,6 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
@@ -21,8 +20,9 @@ from vision_msgs.msg import LabelInfo
 
 from vodet_ros.core.errors import ConfigError, EngineError, explain
 from vodet_ros.ros.camera import MAX_STREAMS, Camera
+from vodet_ros.ros.clock import NodeClock
 from vodet_ros.ros.context import RosLogHandler, ros_context
-from vodet_ros.ros.messages import label_info_message
+from vodet_ros.ros.messages import label_info_message, to_stamp
 from vodet_ros.ros.model import Model
 from vodet_ros.ros.parameters import AUTO, LIVE, PARAMETERS
 from vodet_ros.ros.pipeline import QOS_DEPTHS, Pipeline
@@ -60,9 +60,9 @@ class DetectorNode(LifecycleNode):
         self._labels = self.create_publisher(LabelInfo, "~/label_info", latched)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_service(Trigger, "~/reset", self._reset)
-        self._steady = Clock(clock_type=ClockType.STEADY_TIME)  # ROS time can pause or step back
-        self.create_timer(_POLL_S, self._poll, clock=self._steady)
-        self.create_timer(_REPORT_S, self._report, clock=self._steady)
+        self._time = NodeClock(self)
+        self.create_timer(_POLL_S, self._poll, clock=self._time.steady)
+        self.create_timer(_REPORT_S, self._report, clock=self._time.steady)
         _refuse_invalid_transitions(self)
 
     def on_configure(self, state: object) -> TransitionCallbackReturn:
@@ -113,7 +113,7 @@ class DetectorNode(LifecycleNode):
         _log.info("%s on %s (%s): %s", settings.model, model.detector.engine.name, model.detector.engine.device, routes)
 
     def _activate(self) -> None:
-        self._pipeline = Pipeline(self, self._steady, self._settings(), self._cameras)
+        self._pipeline = Pipeline(self, self._time, self._settings(), self._cameras)
 
     def _deactivate(self) -> None:
         pipeline, self._pipeline = self._pipeline, None
@@ -139,7 +139,7 @@ class DetectorNode(LifecycleNode):
         return SetParametersResult(successful=True)
 
     def _publish_labels(self, model: Model) -> None:
-        config, now = model.detector.config, self.get_clock().now().to_msg()
+        config, now = model.detector.config, to_stamp(self._time.now_ns())
         self._labels.publish(label_info_message(config.classes, model.classes, config.score_threshold, now))
 
     def _reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -164,7 +164,7 @@ class DetectorNode(LifecycleNode):
         else:
             own.level, own.message = DiagnosticStatus.WARN, "Not active"
         cameras = self._pipeline.statuses(self._model.detector) if self._pipeline and self._model else []
-        header = Header(stamp=self.get_clock().now().to_msg())
+        header = Header(stamp=to_stamp(self._time.now_ns()))
         self._diagnostics.publish(DiagnosticArray(header=header, status=[own, *cameras]))
 
 

@@ -4,10 +4,10 @@ import logging
 from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.clock import Clock
 from rclpy.node import Node
 
 from vodet_ros.ros.camera import Camera
+from vodet_ros.ros.clock import NodeClock
 from vodet_ros.ros.diagnostics import camera_status
 from vodet_ros.ros.forecaster import Forecaster
 from vodet_ros.ros.settings import NodeSettings
@@ -20,16 +20,16 @@ _log = logging.getLogger(__name__)
 
 
 class Pipeline:
-    def __init__(self, node: Node, steady: Clock, settings: NodeSettings, cameras: list[Camera]) -> None:
+    def __init__(self, node: Node, clock: NodeClock, settings: NodeSettings, cameras: list[Camera]) -> None:
         self._name = node.get_fully_qualified_name().lstrip("/")
-        self.worker = Worker(node.get_clock(), keep_all=settings.queue == "all")
+        self.worker = Worker(clock, keep_all=settings.queue == "all")
         subscribe = partial(ImageSubscription, node, reliability=settings.reliability, depth=QOS_DEPTHS[settings.queue])
         self._subscriptions = {
             camera: subscribe(camera.mount.topic, on_image=partial(self.worker.submit, camera)) for camera in cameras
         }
         self._polled: list[ImageSubscription | Forecaster] = [*self._subscriptions.values()]
         if settings.forecast_rate:
-            self._polled.append(Forecaster(node, steady, settings.forecast_rate, cameras))
+            self._polled.append(Forecaster(node, clock, settings.forecast_rate, cameras))
 
     def poll(self) -> None:
         for part in self._polled:

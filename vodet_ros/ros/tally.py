@@ -14,7 +14,7 @@ _log = logging.getLogger(__name__)
 class Sample(NamedTuple):
     steady_s: float
     clock_ns: int
-    """The node's clock at that moment."""
+    """The node's clock when the frame arrived."""
     stamp_ns: int
     held_s: float = 0.0
     """How long the node had had the frame."""

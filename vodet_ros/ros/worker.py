@@ -6,10 +6,9 @@ import threading
 import time
 from typing import Any, NamedTuple
 
-from rclpy.clock import Clock
-
 from vodet_ros.core.errors import FrameError, explain
 from vodet_ros.ros.camera import MAX_STREAMS, Camera
+from vodet_ros.ros.clock import NodeClock
 from vodet_ros.ros.mailbox import Mailbox
 from vodet_ros.ros.messages import to_ns
 from vodet_ros.ros.painter import Painter
@@ -28,7 +27,7 @@ class _Job(NamedTuple):
 
 
 class Worker:
-    def __init__(self, clock: Clock, keep_all: bool) -> None:
+    def __init__(self, clock: NodeClock, keep_all: bool) -> None:
         self._clock, self._keep_all = clock, keep_all
         self._mailbox: Mailbox[_Job] = Mailbox(math.inf if keep_all else MAX_STREAMS, MAX_QUEUE_BYTES)
         self._painter = Painter()
@@ -40,7 +39,7 @@ class Worker:
 
     def submit(self, camera: Camera, image: Any) -> None:
         tally = camera.tally
-        arrival = Sample(time.monotonic(), self._clock.now().nanoseconds, to_ns(image.header.stamp))
+        arrival = Sample(time.monotonic(), self._clock.now_ns(), to_ns(image.header.stamp))
         tally.received += 1
         tally.arrivals.append(arrival)
         key = tally.received if self._keep_all else image.header.frame_id
@@ -82,6 +81,5 @@ class Worker:
         rgb, found = camera.answer(image)
         now_s, self._faults_in_a_row = time.monotonic(), 0
         camera.tally.answered += 1
-        held_s = now_s - arrival.steady_s
-        camera.tally.answers.append(Sample(now_s, self._clock.now().nanoseconds, arrival.stamp_ns, held_s))
+        camera.tally.answers.append(arrival._replace(steady_s=now_s, held_s=now_s - arrival.steady_s))
         self._painter.show(camera, image.header, rgb, found)
