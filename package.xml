@@ -11,7 +11,6 @@
   <license file="LICENSE">Apache-2.0</license>
   <license file="vodet_ros/weights/NOTICE">CC-BY-NC-SA-3.0</license>
 
-  <!-- The Python libraries come from pip (see setup.py): rosdep has no keys for torchdiffeq or safetensors. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -26,6 +25,14 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
+
+  <!-- The other Python libraries come from pip, into a virtual environment (see docs/install.md). rosdep has no key
+       for some, and its keys for torch would install a second one beside a Jetson's own. -->
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pip</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -2,6 +2,10 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
+# A Jetson's torch is the vendor's build. Whatever requires torch or torchvision could make pip replace it with PyPI's,
+# so there we require neither, and docs/install.md adds those libraries with --no-deps.
+ON_JETSON, OFF_JETSON = '; "tegra" in platform_release', '; "tegra" not in platform_release'
+
 setup(
     name="vodet_ros",
     version="0.1.0",
@@ -30,15 +34,19 @@ setup(
         "ruamel.yaml>=0.18",
         "safetensors>=0.4",
         "scipy>=1.8",
-        "timm>=1.0.8",
-        "torch>=2.5,<2.15",  # runtime/export.py needs the deprecated ONNX tracer: test a newer torch before allowing it
-        "torchdiffeq>=0.2.4",
         "typer>=0.16",
+        # Vendors call their builds pre-releases, such as 2.5.0a0. runtime/export.py needs the deprecated ONNX tracer:
+        # test a newer torch before allowing it.
+        "torch>=2.5.0a0,<2.15" + OFF_JETSON,
+        "timm>=1.0.8" + OFF_JETSON,
+        "torchdiffeq>=0.2.4" + OFF_JETSON,
+        "huggingface-hub" + ON_JETSON,  # with the next, what timm needs apart from torch
+        "pyyaml" + ON_JETSON,
     ],
     extras_require={
-        "train": ["accelerate>=1", "matplotlib>=3.6", "torchvision"],
+        "train": ["accelerate>=1" + OFF_JETSON, "matplotlib>=3.6", "psutil" + ON_JETSON, "torchvision" + OFF_JETSON],
         "ray": ["ray>=2.40"],
-        "dev": ["hypothesis", "mcap-ros2-support", "motmetrics", "mypy", "pytest", "ray>=2.40", "ruff"],
+        "dev": ["hypothesis", "mcap-ros2-support", "motmetrics", "mypy", "pytest", "ray>=2.40", "ruff", "wheel"],
     },
     entry_points={"console_scripts": ["vodet = vodet_ros.cli.entry:vodet", "detector = vodet_ros.cli.entry:detector"]},
 )

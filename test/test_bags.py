@@ -148,7 +148,7 @@ def test_metadata_is_read_as_people_save_it_or_the_line_is_named(tmp_path):
     assert read(tmp_path / "a") == THREE_READ
     for text, words in (
         (clean.replace("  ", "\t"), "metadata.yaml:2"),
-        ("", "top level"),
+        ("", "information: Field required"),
         (clean[: clean.index("  files")], "required"),
     ):
         metadata.write_text(text)

@@ -45,7 +45,7 @@ class _Document:
 
 def read_metadata(path: Path) -> tuple[list[Path], list[Topic]]:
     try:
-        information = parse(_Document, YAML(typ="safe").load(read_text(path)), path).rosbag2_bagfile_information
+        information = parse(_Document, YAML(typ="safe").load(read_text(path)) or {}, path).rosbag2_bagfile_information
     except (YAMLError, ValueError) as error:
         cause = " ".join(str(error).split())[:300] if isinstance(error, ConfigError) else _where(path, error)
         raise DataError(f"{cause} {_WAY_OUT}") from None
