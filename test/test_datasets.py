@@ -3,6 +3,7 @@ import pytest
 
 from vodet_ros.core.errors import DataError
 from vodet_ros.datasets.kitti import FRAME_NS, read_kitti, read_labels
+from vodet_ros.datasets.labelled import Labels
 from vodet_ros.datasets.voc_street import read_street_labels
 
 CAR = "Car 0.25 1 1.85 387.5 181.5 423.5 203.0 1.67 1.87 3.69 -16.53 2.39 58.49 1.57\n"
@@ -55,6 +56,6 @@ def test_voc_objects_take_kittis_names(tmp_path):
     ]
     body = "".join(f"<object><name>{name}</name>{rest}</object>" for name, rest in objects)
     (tmp_path / "a.xml").write_text(f"<annotation>{body}</annotation>")
-    labels = read_street_labels(tmp_path / "a.xml")
+    labels = Labels.of(read_street_labels(tmp_path / "a.xml"))
     assert labels.names.tolist() == ["Pedestrian", "Cyclist", "DontCare", "Bike", "Car", "DontCare"]
     assert labels.xyxy[[0, 1, 4]].tolist() == [[0, 0, 20, 60], [90, 0, 140, 70], [0, 100, 50.5, 130]]

@@ -14,8 +14,10 @@ from vodet_ros.core.errors import ConfigError
 
 def evaluate(
     model: Annotated[str, typer.Argument(help="A preset's name, or a weights file.")],
-    data: Annotated[Path, typer.Option(help="KITTI's object benchmark, with its mapping.")] = Path("data/kitti"),
-    split: Annotated[str, typer.Option(help="A list in ImageSets/.")] = "val",
+    data: Annotated[Path, typer.Option(help="The data set's folder.")] = Path("data/kitti"),
+    format: Annotated[str, typer.Option(help="kitti, kitti-folder, voc, voc-street, coco or yolo.")] = "kitti",
+    fps: Annotated[float | None, typer.Option(min=0.001, help="The images are numbered frames, at this rate.")] = None,
+    split: Annotated[str, typer.Option(help="The part to score, as in a recipe.")] = "val",
     without: Annotated[str | None, typer.Option(help="Leave out the drives of this split.")] = None,
     reset_state: Annotated[bool, typer.Option("--reset-state", help="Treat every frame as a first frame.")] = False,
     drop: Annotated[float, typer.Option(min=0, max=1, help="Drop this share of the frames, at random.")] = 0,
@@ -29,23 +31,32 @@ def evaluate(
     device: str = "auto",
     engine: str = "auto",
 ) -> None:
-    """Score a model on KITTI, each drive as one stream."""
+    """Score a model, each drive as one stream: on KITTI by its own protocol, and on other data by VOC 2007's."""
+    from vodet_ros.core.config import parse
     from vodet_ros.core.weights import Weights
-    from vodet_ros.datasets.kitti import FRAME_NS, read_kitti
+    from vodet_ros.datasets.formats import Format, read_labelled
+    from vodet_ros.datasets.kitti import FRAME_NS
     from vodet_ros.evaluation.kitti_ap import MIN_IOU
-    from vodet_ros.evaluation.report import Report
+    from vodet_ros.evaluation.kitti_report import KittiReport
     from vodet_ros.evaluation.run import SCORE_THRESHOLD, detect_drives
     from vodet_ros.evaluation.trial import Trial
+    from vodet_ros.evaluation.voc_report import VocReport
     from vodet_ros.runtime.detector import Detector
 
     plot = plot and checked_output(plot, (".png", ".svg", ".pdf"), overwrite)
-    left_out = read_kitti(data, without) if without else {}
-    drives = {name: frames for name, frames in read_kitti(data, split).items() if name not in left_out}
-    detector = Detector.load(model, score_threshold=SCORE_THRESHOLD, device=device, engine=engine)
-    if not set(MIN_IOU) & set(detector.config.classes):
-        raise ConfigError(f"{model} has none of KITTI's classes ({', '.join(MIN_IOU)}).")
-    if forecast > (reach := detector.config.max_gap_ns // FRAME_NS):
+    kind: Format = parse(Format, format, "--format")  # type: ignore[arg-type]
+    weights = Weights.load(model)
+    classes = weights.config.classes
+    if kind == "kitti" and not set(MIN_IOU) & set(classes):
+        raise ConfigError(f"{model} has none of KITTI's classes ({', '.join(MIN_IOU)}). Name your data's --format.")
+    if kind != "kitti" and (forecast or uniform_stamps):
+        raise ConfigError("--forecast and --uniform-stamps count in KITTI's frames, so they need --format kitti.")
+    if forecast > (reach := weights.config.max_gap_ns // FRAME_NS):
         raise ConfigError(f"--forecast: this model's max_gap allows at most {reach} frames, got {forecast}.")
+    read = partial(read_labelled, kind, data, names=classes, fps=fps)
+    left_out = read(without) if without else {}
+    drives = {name: frames for name, frames in read(split).items() if name not in left_out}
+    detector = Detector.load(model, score_threshold=SCORE_THRESHOLD, device=device, engine=engine)
 
     trial = Trial(reset_state, drop, uniform_stamps, blur, forecast)
     title = split + (f" without {without}" if without else "") + str(trial)
@@ -54,9 +65,8 @@ def evaluate(
         results = detect_drives(detector, drives, trial, keep, partial(bar.advance, task))
     if not results:
         raise ConfigError(f"{title}: no frame is left to score.")
-    print(report := Report(title, results))
+    print(report := KittiReport(title, results) if kind == "kitti" else VocReport(title, results, classes))
     if plot:
         report.plot(plot)
     if record:
-        weights = Weights.load(model)
         replace(weights, scores=weights.scores | report.headline_scores()).save(Path(weights.origin))

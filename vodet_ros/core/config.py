@@ -1,5 +1,6 @@
 """The settings that define a model. They travel inside its weights file."""
 
+import reprlib
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -72,7 +73,7 @@ def parse(kind: type[T], values: Any, origin: object) -> T:
         return TypeAdapter(kind).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"])) or "the top level"
+        key = ".".join(map(str, first["loc"]))
         cause = "no such setting" if first["type"] == "unexpected_keyword_argument" else first["msg"]
-        got = "" if isinstance(first["input"], dict) else f" (got {first['input']!r})"
-        raise ConfigError(f"{origin}: {key}: {cause}{got}.") from None
+        got = "" if isinstance(first["input"], dict) else f" (got {reprlib.repr(first['input'])})"
+        raise ConfigError(f"{origin}: {key and key + ': '}{cause}{got}.") from None

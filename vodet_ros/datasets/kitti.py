@@ -1,13 +1,10 @@
 """KITTI's object benchmark, whose shuffled stills are sorted back into the drives that they came from."""
 
-import math
 from pathlib import Path
-
-import numpy as np
 
 from vodet_ros.core.errors import DataError
 from vodet_ros.core.text import read_rows, read_text
-from vodet_ros.datasets.labelled import Drives, LabelledFrame, Labels
+from vodet_ros.datasets.labelled import Drives, Label, LabelledFrame, Labels, images_in, still
 
 FRAME_NS = 103_000_000
 _TYPES = ("Car", "Van", "Truck", "Pedestrian", "Person_sitting", "Cyclist", "Tram", "Misc", "DontCare")
@@ -38,28 +35,34 @@ def read_kitti(root: Path, split: str) -> Drives:
     return {name: sorted(frames, key=lambda frame: frame.stamp_ns) for name, frames in sorted(drives.items())}
 
 
+def read_kitti_folder(root: Path, split: str) -> Drives:
+    """Read `root/<split>/image_2` and `label_2` as unrelated stills, whose classes may have any names."""
+    drives: Drives = {}
+    for image in images_in(images := root / split / "image_2"):
+        path = root / split / "label_2" / image.relative_to(images).with_suffix(".txt")
+        drives |= still(path, image, [_read_object(where, words) for where, words in read_rows(path)])
+    return drives
+
+
 def read_labels(path: Path) -> Labels:
-    rows = [_read_object(where, words) for where, words in read_rows(path)]
-    numbers = np.array([values for _, values in rows], np.float64).reshape(-1, 7)
-    names = np.array([name for name, _ in rows], str)
-    return Labels(xyxy=numbers[:, 3:], names=names, occlusion=numbers[:, 1], truncation=numbers[:, 0])
+    """A label file of the benchmark, with its nine types."""
+    labels = []
+    for where, words in read_rows(path):
+        label = _read_object(where, words)
+        if label.name.lower() not in _TYPE_BY_LOWER_CASE:
+            raise DataError(f"{where}: unknown type {label.name!r}. KITTI has {', '.join(_TYPES)}.")
+        labels.append(label._replace(name=_TYPE_BY_LOWER_CASE[label.name.lower()]))
+    return Labels.of(labels)
 
 
-def _read_object(where: str, words: list[str]) -> tuple[str, list[float]]:
+def _read_object(where: str, words: list[str]) -> Label:
     if len(words) not in (_COLUMNS, _COLUMNS + 1):  # result files add a score
         raise DataError(f"{where}: expected {_COLUMNS} columns separated by spaces, got {len(words)}.")
-    if words[0].lower() not in _TYPE_BY_LOWER_CASE:
-        raise DataError(f"{where}: unknown type {words[0]!r}. KITTI has {', '.join(_TYPES)}.")
     try:
-        values = [float(word) for word in words[1:8]]
+        truncation, occlusion, _, left, top, right, bottom = map(float, words[1:8])
     except ValueError as error:
         raise DataError(f"{where}: {error}.") from None
-    left, top, right, bottom = values[3:]
-    if not (all(map(math.isfinite, values)) and left <= right and top <= bottom):
-        raise DataError(
-            f"{where}: {' '.join(words[4:8])} is not a box (left top right bottom), or a value is not finite."
-        )
-    return _TYPE_BY_LOWER_CASE[words[0].lower()], values
+    return Label(words[0], left, top, right, bottom, occlusion, truncation).checked(where)
 
 
 def _places(folder: Path) -> list[tuple[str, int]]:

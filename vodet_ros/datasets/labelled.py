@@ -1,9 +1,36 @@
 """What a data set reader returns."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from vodet_ros.core.arrays import Array
+from vodet_ros.core.errors import DataError
+
+UNSURE = 3
+"""KITTI's occlusion level "unknown". It also marks VOC's difficult objects and COCO's crowds: neither hit nor miss."""
+
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+
+
+class Label(NamedTuple):
+    name: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    occlusion: float = 0
+    truncation: float = 0
+
+    def checked(self, where: str) -> "Label":
+        if not (all(map(math.isfinite, self[1:])) and self.left <= self.right and self.top <= self.bottom):
+            sides = f"left {self.left:g}, top {self.top:g}, right {self.right:g}, bottom {self.bottom:g}"
+            raise DataError(f"{where}: {sides} is not a box, or a value is not finite.")
+        return self
 
 
 @dataclass(frozen=True)
@@ -15,6 +42,11 @@ class Labels:
     occlusion: Array
     truncation: Array
 
+    @classmethod
+    def of(cls, labels: Sequence[Label]) -> "Labels":
+        numbers = np.array([label[1:] for label in labels], np.float64).reshape(-1, 6)
+        return cls(numbers[:, :4], np.array([label.name for label in labels], str), numbers[:, 4], numbers[:, 5])
+
 
 @dataclass(frozen=True)
 class LabelledFrame:
@@ -25,3 +57,17 @@ class LabelledFrame:
 
 Drives = dict[str, list[LabelledFrame]]
 """Frames in time order, by the name of their drive. An unrelated still is a drive of one frame."""
+
+
+def still(where: object, image: Path, labels: Sequence[Label]) -> Drives:
+    if not image.is_file():
+        raise DataError(f"{where}: {image} is missing.")
+    return {str(image): [LabelledFrame(image, 0, Labels.of(labels))]}
+
+
+def images_in(folder: Path) -> list[Path]:
+    """In its subfolders too, without the hidden files that some systems add."""
+    paths = (path for path in folder.rglob("*") if not path.name.startswith("."))
+    if not (images := sorted(path for path in paths if path.suffix.lower() in _IMAGE_SUFFIXES)):
+        raise DataError(f"{folder}: not a folder with images in it.")
+    return images

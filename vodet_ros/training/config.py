@@ -5,26 +5,28 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from ruamel.yaml import YAML, YAMLError
 
 from vodet_ros.core.config import Count, Fraction, ModelConfig, Positive, Settings, parse
 from vodet_ros.core.errors import ConfigError
-from vodet_ros.core.text import read_text
 from vodet_ros.core.weights import Weights
+from vodet_ros.core.yaml_file import read_yaml
+from vodet_ros.datasets.formats import Format
 
 Side = Annotated[int, Field(ge=64, multiple_of=32)]
 
 
 @dataclass(frozen=True)
 class SourceConfig(Settings):
-    format: Literal["kitti", "voc-street"]
+    format: Format
     path: Path
     """Relative to the run's data folder."""
     split: str
     weight: Positive = 1.0
     """How often this source is drawn, against the others."""
-    zoom: tuple[Positive, Positive] = (0.55, 1.2)
-    """The range of input pixels per source pixel."""
+    zoom: tuple[Positive, Positive] | None = None
+    """The range of input pixels per source pixel. By default it lies around the scale at which the model runs."""
+    fps: Positive | None = None
+    """Set where the images are the numbered frames of videos."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,7 @@ class TrainConfig(Settings):
 
 
 def read_config(path: Path) -> TrainConfig:
-    try:
-        values = YAML(typ="safe").load(read_text(path))
-    except YAMLError as error:
-        raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None
+    values = read_yaml(path)
     config = parse(TrainConfig, values, path)
     if config.start_from not in ("backbone", "scratch"):
         inherited = _overlaid(asdict(Weights.load(config.start_from).config), values.get("model", {}))

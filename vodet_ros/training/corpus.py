@@ -10,15 +10,15 @@ from numpy.random import Generator
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.errors import DataError
-from vodet_ros.datasets.kitti import read_kitti
-from vodet_ros.datasets.labelled import LabelledFrame
-from vodet_ros.datasets.voc_street import read_voc_street
+from vodet_ros.datasets.formats import read_labelled
+from vodet_ros.datasets.labelled import UNSURE, LabelledFrame
 from vodet_ros.media.image_file import read_image
 from vodet_ros.training.augment import IGNORED, Picture
 from vodet_ros.training.config import SourceConfig, TrainConfig
 
-_READERS = {"kitti": read_kitti, "voc-street": read_voc_street}
-_OCCLUSION_PARTLY, _OCCLUSION_UNKNOWN = 1, 3
+_OCCLUSION_PARTLY = 1
+_MAX_LISTED = 30
+_ZOOM_SPREAD = 0.6, 1.4
 
 
 class Spot(NamedTuple):
@@ -44,24 +44,37 @@ class Corpus:
         self._classes = dict.fromkeys(config.ignore, IGNORED) | {name: i for i, name in enumerate(config.model.classes)}
         self._read = functools.cache(read_image) if config.cache_images else read_image
         aims = dict.fromkeys(config.model.classes, 1.0) | config.class_weights | config.distractors
+        self._pixels = config.model.pixels
         anywhere, on_objects = [], []
+        present: set[str] = set()
         for source in config.sources:
-            drives = _READERS[source.format](data / source.path, source.split).values()
+            names = [*config.ignore, *aims]
+            drives = read_labelled(source.format, data / source.path, source.split, names, source.fps).values()
+            present.update(name for drive in drives for frame in drive for name in frame.labels.names)
             anywhere += _shared(source.weight, [(spot, 1.0) for drive in drives for spot in _frames(source, drive)])
             for name, weight in aims.items():
                 by_drive = [_objects(name, _frames(source, drive)) for drive in drives]
                 # A drive shows the same few objects again and again, so its share grows only as the root of its count.
                 tickets = [(spot, len(spots) ** -0.5) for spots in by_drive for spot in spots]
                 on_objects += _shared(source.weight * weight, tickets)
+        if absent := [name for name in config.model.classes if name not in present]:
+            there = ", ".join(sorted(present)[:_MAX_LISTED]) or "none"
+            raise DataError(
+                f"{data}: no image has a label {absent[0]!r}. The labels are: {there}. Check model.classes."
+            )
         if not on_objects:
-            raise DataError(f"{data}: no image has a label of {', '.join(config.model.classes)}. Check model.classes.")
+            raise DataError(f"{data}: every object is marked as difficult or largely hidden, or has no area.")
         self.anywhere, self.on_objects = _Lottery(anywhere), _Lottery(on_objects)
+
+    def zoom_range(self, source: SourceConfig, image_wh: Array) -> tuple[float, float]:
+        at_run_time = (self._pixels / image_wh.prod()) ** 0.5
+        return source.zoom or (_ZOOM_SPREAD[0] * at_run_time, _ZOOM_SPREAD[1] * at_run_time)
 
     def picture(self, frame: LabelledFrame) -> Picture:
         """The frame with its labels as class numbers. Labels that are neither a class nor ignored are background."""
         known = [i for i, name in enumerate(frame.labels.names) if name in self._classes]
         classes = np.array([self._classes[frame.labels.names[i]] for i in known], np.int64)
-        classes[frame.labels.occlusion[known] == _OCCLUSION_UNKNOWN] = IGNORED
+        classes[frame.labels.occlusion[known] == UNSURE] = IGNORED
         return Picture(self._read(frame.path), frame.labels.xyxy[known], classes)
 
 

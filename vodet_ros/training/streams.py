@@ -120,7 +120,7 @@ def _aim(rng: Generator, corpus: Corpus, spot: Spot, crop_hw: tuple[int, int]) -
     """A random window that holds the spot's object and stays, as far as it can, inside the image."""
     size_wh = crop_hw[::-1]
     image_wh = np.array(corpus.picture(spot.drive[spot.position]).rgb.shape[1::-1])
-    zoom = random_zoom(rng, log_uniform(rng, *spot.source.zoom))
+    zoom = random_zoom(rng, log_uniform(rng, *corpus.zoom_range(spot.source, image_wh)))
     half = np.array(size_wh) / np.abs(zoom) / 2
     if spot.xyxy is None:
         centre = rng.random(2) * image_wh

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vodet_ros.core.files import atomic
 from vodet_ros.evaluation.kitti_ap import DIFFICULTIES, MIN_IOU, Precision, precision
+from vodet_ros.evaluation.plot import plot_curves
 from vodet_ros.evaluation.run import Results
 
 
-class Report:
+class KittiReport:
     def __init__(self, title: str, results: Results) -> None:
         frames = [frame for drive in results.values() for frame in drive]
         self._title, self._size = title, f"{len(frames)} frames of {len(results)} drives"
@@ -31,18 +31,11 @@ class Report:
         }
 
     def plot(self, path: Path) -> None:
-        """Draw precision against recall, in the format that the path's suffix names."""
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(12, 4.2), layout="constrained")
-        figure.suptitle(f"{self._title}: {self._size}", parse_math=False)
-        for name, axes in zip(MIN_IOU, figure.subplots(1, len(MIN_IOU)), strict=True):
-            for level, curve in self._rows[name].items():
-                axes.plot(np.linspace(0, 1, len(curve.at_recall)), curve.at_recall, label=f"{level} {curve.r40:.1f}")
-            axes.set(title=name, xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
-            axes.legend(title="AP (R40)", loc="lower left")
-        with atomic(path) as partial:
-            figure.savefig(partial)
+        panels = {
+            name: {f"{level} {curve.r40:.1f}": curve.at_recall for level, curve in self._rows[name].items()}
+            for name in MIN_IOU
+        }
+        plot_curves(path, f"{self._title}: {self._size}", "AP (R40)", panels)
 
 
 def _mean(curves: list[Precision]) -> Precision:

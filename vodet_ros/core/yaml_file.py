@@ -1,0 +1,16 @@
+"""Reading one YAML file."""
+
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from vodet_ros.core.errors import ConfigError
+from vodet_ros.core.text import read_text
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return YAML(typ="safe").load(read_text(path))
+    except YAMLError as error:
+        raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None
