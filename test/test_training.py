@@ -1,5 +1,6 @@
 import signal
 import subprocess
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,12 @@ import torch
 from helpers import VODET, vodet
 from hypothesis import given
 from hypothesis import strategies as st
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from vodet_ros import Detector
 from vodet_ros.core import boxes
 from vodet_ros.core.config import BackboneConfig
-from vodet_ros.core.errors import ConfigError
+from vodet_ros.core.errors import ConfigError, DataError
 from vodet_ros.core.weights import SHIPPED, Weights
 from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.network import Prediction
@@ -79,19 +81,48 @@ def test_training_survives_ctrl_c_and_learns(recipe, tmp_path):
         rgb, box = scene(n)
         assert boxes.iou(stream.step(rgb, n * 10**8).xyxy[:1], np.array([box])).item() > 0.7
     assert Weights.load(out / "weights.safetensors").tensors["cell.drift.f.1.weight"].any(), "the ODE was not trained"
+    curve = EventAccumulator(str(out)).Reload().Scalars("loss")
+    assert (curve[-1].step, curve[-1].value < curve[0].value) == (180, True)
+    assert cv2.imread(str(out / "batch-2.png")).shape == (2 * 96, 4 * 128, 3)
 
 
 def test_a_warm_start_in_bfloat16_leaves_frozen_layers_alone(recipe, tmp_path):
     recipe.write_text(
         "sources: [{format: kitti, path: ., split: train}]\n"
-        "start_from: kitti\nprecision: bf16\n"
+        "model: {classes: [Car]}\nstart_from: kitti\nprecision: bf16\n"
         "stages: [{steps: 10, batch: 2, crop_hw: [96, 128], stream_frames: 3, pastes: 1, frozen: [backbone.]}]\n"
     )
     run = vodet("train", recipe, "--data", tmp_path, "--out", tmp_path / "run")
     assert run.returncode == 0, run.stderr
     before, after = (Weights.load(model).tensors for model in ("kitti", tmp_path / "run/weights.safetensors"))
-    names = ("backbone.encoder.conv_stem.weight", "head.predict.weight")
+    names = ("backbone.encoder.conv_stem.weight", "head.context.0.weight")
     assert [np.array_equal(before[name], after[name]) for name in names] == [True, False]
+
+
+def test_two_processes_train_one_model(recipe, tmp_path):
+    recipe.write_text(RECIPE.replace("steps: 150", "frozen: [fpn.], steps: 3").replace("steps: 30", "steps: 3"))
+    script = tmp_path / "rank.py"
+    script.write_text(
+        "import os, pathlib, torch\n"
+        "from vodet_ros.training.config import read_config\n"
+        "from vodet_ros.training.trainer import Trainer\n"
+        "trainer = Trainer(read_config(pathlib.Path('recipe.yaml')), pathlib.Path(), pathlib.Path('run'))\n"
+        "torch.save((list(trainer.run()), dict(trainer._network.named_parameters())), os.environ['RANK'])\n"
+    )
+    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    run = subprocess.run([*launch, "--nproc-per-node=2", script], cwd=tmp_path, capture_output=True, timeout=300)
+    assert run.returncode == 0, run.stderr.decode()
+    (losses, parameters), (other_losses, other_parameters) = (torch.load(tmp_path / rank) for rank in "01")
+    assert len(losses) == 6
+    assert not set(losses) & set(other_losses), "each process has batches of its own"
+    torch.testing.assert_close(parameters, other_parameters, atol=0, rtol=0)
+    assert torch.load(tmp_path / "run/checkpoint.pt")["step"] == 6
+
+
+def test_a_class_that_the_data_lacks_is_named(recipe, tmp_path):
+    recipe.write_text(RECIPE.replace("[Car]", "[Car, Dorne]"))
+    with pytest.raises(DataError, match=r"no image has a label 'Dorne'\. The labels are: Car"):
+        Trainer(read_config(recipe), tmp_path, tmp_path / "run")
 
 
 def test_another_runs_files_are_never_overwritten(recipe, tmp_path):
@@ -110,20 +141,20 @@ def test_a_shipped_recipe_reads_only_training_splits_and_gives_its_preset(path, 
     for earlier in ("kitti-wide", "kitti-stills"):
         Weights.load("kitti").save(Path("runs", earlier, "weights.safetensors"))
     recipe = read_config(path)
-    assert {source.split for source in recipe.sources} <= {"train", "fit"}
+    assert {source.split for source in recipe.sources} <= {"train", "fit", "images/train"}
     if (SHIPPED / f"{path.stem}.safetensors").exists():
         assert recipe.model == Weights.load(path.stem).config
 
 
 def test_a_warm_start_inherits_the_model_and_prunes_it(recipe, tmp_path):
-    changes = "model: {pixels: 9000, backbone: {narrow: {blocks.2.1: 32}}}\nstart_from: kitti\n"
+    changes = "model: {classes: [CAR], pixels: 9000, backbone: {narrow: {blocks.2.1: 32}}}\nstart_from: kitti\n"
     recipe.write_text(changes + RECIPE.split("\n", 1)[1].replace("start_from: scratch", ""))
     Trainer(read_config(recipe), tmp_path, tmp_path / "run").save()
     before, after = Weights.load("kitti"), Weights.load(tmp_path / "run/weights.safetensors")
     backbone = replace(before.config.backbone, narrow=before.config.backbone.narrow | {"blocks.2.1": 32})
-    assert after.config == replace(before.config, pixels=9000, backbone=backbone)
+    assert after.config == replace(before.config, classes=("CAR",), pixels=9000, backbone=backbone)
     assert len(after.tensors["backbone.encoder.blocks.2.1.pw_exp.conv.weight"]) == 32
-    np.testing.assert_array_equal(*(weights.tensors["head.predict.weight"] for weights in (before, after)))
+    np.testing.assert_array_equal(*(weights.tensors["head.predict.weight"][:5] for weights in (before, after)))
 
 
 def test_pruning_lets_a_channel_stand_in_for_its_copy():

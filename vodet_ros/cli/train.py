@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections import deque
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,9 @@ def train(
     from vodet_ros.training.trainer import Trainer
 
     trainer = Trainer(recipe, data, out or Path("runs", config.stem), shlex.join(["vodet", *sys.argv[1:]]))
+    if not trainer.leads:
+        deque(trainer.run(), maxlen=0)
+        return
     if trainer.step:
         print(f"Resuming at step {trainer.step} of {trainer.total_steps}.")
     try:

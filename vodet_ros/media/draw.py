@@ -19,11 +19,12 @@ _COLOURS = (
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.4
 
 
-def draw(rgb: Rgb, found: Detections) -> Rgb:
+def draw(rgb: Rgb, found: Detections, names_only: bool = False) -> Rgb:
     canvas = rgb.copy()
     corners = found.xyxy.round().astype(int).tolist()
     for box, score, label, track in zip(corners, found.scores, found.labels, found.ids, strict=True):
-        colour, text = _COLOURS[zlib.crc32(label.encode()) % len(_COLOURS)], f"{label} #{track} {score:.2f}"
+        colour = _COLOURS[zlib.crc32(label.encode()) % len(_COLOURS)]
+        text = label if names_only else f"{label} #{track} {score:.2f}"
         (width, height), drop = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)
         left, bottom = box[0], max(box[1], height + drop)
         cv2.rectangle(canvas, box[:2], box[2:], colour, 2)

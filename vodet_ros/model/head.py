@@ -7,6 +7,8 @@ from vodet_ros.model.grid import cell_centres
 from vodet_ros.model.layers import pointwise, separable, upsample
 
 HEAD_STRIDE = 8
+BOX_OUTPUTS = 4
+UNTRAINED_LOGIT = -4.6
 _MAX_LOG_REACH = 6.0
 
 
@@ -18,13 +20,14 @@ class Head(nn.Module):
         self.context = pointwise(width, head_width)
         self.detail = pointwise(detail_width, head_width)
         self.refine = nn.Sequential(nn.ReLU(), separable(head_width, 3), separable(head_width, 3))
-        self.predict = nn.Conv2d(head_width, 4 + classes, 1)
+        self.predict = nn.Conv2d(head_width, BOX_OUTPUTS + classes, 1)
         nn.init.normal_(self.predict.weight, std=0.01)
         # Start with boxes of about 40 px, and scores of about 1%.
-        self.predict.bias = nn.Parameter(torch.tensor([1.0] * 4 + [-4.6] * classes))
+        self.predict.bias = nn.Parameter(torch.tensor([1.0] * BOX_OUTPUTS + [UNTRAINED_LOGIT] * classes))
 
     def forward(self, features: Tensor, detail: Tensor) -> tuple[Tensor, Tensor]:
         """Boxes (N x 4 x rows x columns, xyxy in input pixels) and logits (N x classes x rows x columns)."""
         raw = self.predict(self.refine(upsample(self.context(features)) + self.detail(detail))).float()
-        reach, centres = raw[:, :4].clamp(max=_MAX_LOG_REACH).exp(), cell_centres(raw)
-        return torch.cat([centres - reach[:, :2], centres + reach[:, 2:]], dim=1) * HEAD_STRIDE, raw[:, 4:]
+        reach, centres = raw[:, :BOX_OUTPUTS].clamp(max=_MAX_LOG_REACH).exp(), cell_centres(raw)
+        xyxy = torch.cat([centres - reach[:, :2], centres + reach[:, 2:]], dim=1) * HEAD_STRIDE
+        return xyxy, raw[:, BOX_OUTPUTS:]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vodet_ros.core.weights import Weights
+from vodet_ros.model.head import BOX_OUTPUTS, UNTRAINED_LOGIT
 from vodet_ros.model.network import Network
 from vodet_ros.training.config import StageConfig, TrainConfig
 from vodet_ros.training.corpus import Corpus
@@ -15,14 +16,28 @@ _PRUNING_SAMPLE = StageConfig(steps=1, batch=64, crop_hw=(160, 256))
 
 
 def starting_network(config: TrainConfig, corpus: Corpus) -> Network:
-    """What `start_from` names, pruned where the run's backbone is narrower."""
+    """What `start_from` names, with the run's classes, and pruned where its backbone is narrower."""
     if config.start_from == "scratch":
         return Network(config.model)
     weights = None if config.start_from == "backbone" else Weights.load(config.start_from)
     given = weights.config.backbone.narrow if weights else {}
     wide = replace(config.model, backbone=replace(config.model.backbone, narrow=given))
-    network = Network.from_weights(replace(weights, config=wide)) if weights else Network(wide, True)
+    network = (
+        Network.from_weights(replace(_with_classes(weights, wide.classes), config=wide))
+        if weights
+        else Network(wide, True)
+    )
     if given != config.model.backbone.narrow:
         sample = next(batches(corpus, _PRUNING_SAMPLE, wide.max_gap, np.random.default_rng(config.seed)))
         prune(network.backbone, config.model.backbone.narrow, sample.image)
     return Network.from_weights(replace(network.to_weights(), config=config.model, origin=config.start_from))
+
+
+def _with_classes(weights: Weights, classes: tuple[str, ...]) -> Weights:
+    """A class that the weights know, in any letter case, keeps its row of the last layer. A new one starts blank."""
+    known = {name.casefold(): BOX_OUTPUTS + index for index, name in enumerate(weights.config.classes)}
+    rows = [*range(BOX_OUTPUTS), *(known.get(name.casefold(), -1) for name in classes)]
+    tensors = dict(weights.tensors)
+    for name, blank in (("head.predict.weight", 0), ("head.predict.bias", UNTRAINED_LOGIT)):
+        tensors[name] = np.concatenate([tensors[name], np.full_like(tensors[name][:1], blank)])[rows]
+    return replace(weights, tensors=tensors)

@@ -1,26 +1,30 @@
-"""The training loop. Accelerate places it on the device and sets the precision."""
+"""The training loop. Accelerate places it on the devices, sets the precision, and joins the processes."""
 
 import copy
 import math
 from collections.abc import Iterator
+from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
 
+from vodet_ros.core.config import ModelConfig, parse
 from vodet_ros.core.errors import ConfigError, VodetError
 from vodet_ros.core.files import atomic
 from vodet_ros.model.network import Network
 from vodet_ros.training.config import StageConfig, TrainConfig
 from vodet_ros.training.corpus import Corpus
+from vodet_ros.training.journal import Journal
 from vodet_ros.training.loss import detection_loss
 from vodet_ros.training.precision import exempt_from_autocast
 from vodet_ros.training.start import starting_network
 from vodet_ros.training.streams import Batch, batches
 
+_CHECKPOINT_FORMAT = 1
 _WARM_UP_STEPS = 200
 _AVERAGE_DECAY = 0.998
 _MAX_GRADIENT_NORM = 10.0
@@ -38,7 +42,14 @@ class Trainer:
             raise ConfigError(f"{self.weights_path} exists, with no checkpoint to resume. Choose another folder.")
         self._corpus = Corpus(config, data)
         torch.manual_seed(config.seed)
-        self._accelerator = Accelerator(mixed_precision="no" if config.precision == "fp32" else config.precision)
+        self._accelerator = Accelerator(
+            cpu=not torch.cuda.is_available(),  # else CPU processes would each train alone
+            mixed_precision="no" if config.precision == "fp32" else config.precision,
+            # Frozen layers get no gradient, nor does the state's in a batch of stills.
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+        )
+        self.leads: bool = self._accelerator.is_main_process
+        """Of several processes, only this one writes."""
         device = self._accelerator.device
         network = Network(config.model) if resuming else starting_network(config, self._corpus)
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -51,28 +62,39 @@ class Trainer:
 
     def run(self) -> Iterator[float]:
         """Train to the end, yielding each step's loss. However the caller stops, `save` then keeps the progress."""
-        end = 0
-        for stage in self.config.stages:
-            start, end = end, end + stage.steps
-            for name, parameter in self._network.named_parameters():
-                parameter.requires_grad_(not name.startswith(stage.frozen))
-            rng = np.random.default_rng([self.config.seed, self.step])
-            feed = batches(self._corpus, stage, self.config.model.max_gap, rng)
-            states: dict[int, torch.Tensor] = {}
-            while self.step < end:
-                self._set_learning_rate(stage, self.step - start)
-                loss = self._learn(next(feed), states)
-                self.step += 1
-                if self.step % self.config.checkpoint_steps == 0 or self.step == end:
-                    self.save()
-                yield loss
+        with closing(Journal(self.weights_path.parent, self.step)) if self.leads else nullcontext() as journal:
+            for number in range(len(self.config.stages)):
+                yield from self._run_stage(number, journal)
+        self._accelerator.end_training()
 
     def save(self) -> None:
         """Write the checkpoint, and the running average of the weights, which is the model to use."""
-        checkpoint = {name: part.state_dict() for name, part in self._parts().items()}
+        if not self.leads:
+            return
+        parts = {name: part.state_dict() for name, part in self._parts().items()}
+        facts = {"format": _CHECKPOINT_FORMAT, "step": self.step, "model": asdict(self.config.model)}
         with atomic(self.checkpoint_path) as partial:
-            torch.save(checkpoint | {"step": self.step, "model": asdict(self.config.model)}, partial)
+            torch.save(parts | facts, partial)
         self._average.to_weights(self.command).save(self.weights_path)
+
+    def _run_stage(self, number: int, journal: Journal | None) -> Iterator[float]:
+        stage, start = self.config.stages[number], sum(stage.steps for stage in self.config.stages[:number])
+        for name, parameter in self._network.named_parameters():
+            parameter.requires_grad_(not name.startswith(stage.frozen))
+        rng = np.random.default_rng([self.config.seed, self.step, self._accelerator.process_index])
+        feed = batches(self._corpus, stage, self.config.model.max_gap, rng)
+        states: dict[int, torch.Tensor] = {}
+        while self.step < start + stage.steps:
+            batch, rate = next(feed), self._set_learning_rate(stage, self.step - start)
+            if journal and self.step == start:
+                journal.show(number + 1, batch, self.config.model.classes)
+            loss = self._learn(batch, states)
+            self.step += 1
+            if journal:
+                journal.note(self.step, loss=loss, learning_rate=rate)
+            if self.step % self.config.checkpoint_steps == 0 or self.step == start + stage.steps:
+                self.save()
+            yield loss
 
     def _parts(self) -> dict[str, Any]:
         return {"network": self._network, "average": self._average, "optimizer": self._optimizer}
@@ -80,20 +102,23 @@ class Trainer:
     def _resume(self) -> None:
         try:
             checkpoint = torch.load(self.checkpoint_path, map_location="cpu", weights_only=True)
-            model, self.step = checkpoint["model"], checkpoint["step"]
+            version, model, self.step = checkpoint["format"], checkpoint["model"], checkpoint["step"]
         except Exception:  # torch raises many kinds, by where the damage is
             raise VodetError(f"{self.checkpoint_path}: damaged, or not ours. Choose another folder.") from None
-        if model != asdict(self.config.model):
+        if version != _CHECKPOINT_FORMAT:
+            raise VodetError(f"{self.checkpoint_path}: checkpoint format {version} is newer. Upgrade vodet_ros.")
+        if parse(ModelConfig, model, self.checkpoint_path) != self.config.model:
             raise ConfigError(f"{self.checkpoint_path} belongs to other model settings. Choose another folder.")
         for name, part in self._parts().items():
             part.load_state_dict(checkpoint[name])
 
-    def _set_learning_rate(self, stage: StageConfig, step: int) -> None:
+    def _set_learning_rate(self, stage: StageConfig, step: int) -> float:
         warm_up = min(1, (step + 1) / min(_WARM_UP_STEPS, stage.steps / 10))
         rate = stage.learning_rate * warm_up * (0.51 + 0.49 * math.cos(math.pi * step / stage.steps))
         for group in self._optimizer.param_groups:
             group["lr"] = rate * (self.config.backbone_rate if group["backbone"] else 1)
             group["weight_decay"] = self.config.weight_decay if group["decays"] else 0
+        return rate
 
     def _learn(self, batch: Batch, states: dict[int, torch.Tensor]) -> float:
         """One step. Each stream's state is carried on to its next frame, as at run time, but not its gradient."""

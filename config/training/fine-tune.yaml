@@ -1,0 +1,15 @@
+# Teaches shipped weights your own classes. Copy it, and change `classes` and `sources` (docs/own-data.md).
+model:
+  classes: [drone, bird]
+start_from: kitti-fast
+sources:
+  - {format: yolo, path: my-data, split: images/train}
+backbone_rate: 0.5
+stages:
+  - steps: 1200
+    batch: 8
+    crop_hw: [256, 320]
+    learning_rate: 3.0e-3
+    stream_frames: 2
+    pastes: 1
+    frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
