@@ -5,8 +5,8 @@ from pathlib import Path
 from vodet_ros.core.errors import DataError
 from vodet_ros.core.text import read_rows, read_text
 from vodet_ros.datasets.labelled import Drives, Label, LabelledFrame, Labels, images_in, still
+from vodet_ros.media.kitti import FRAME_NS
 
-FRAME_NS = 103_000_000
 _TYPES = ("Car", "Van", "Truck", "Pedestrian", "Person_sitting", "Cyclist", "Tram", "Misc", "DontCare")
 _TYPE_BY_LOWER_CASE = {name.lower(): name for name in _TYPES}
 _COLUMNS = 15
