@@ -32,7 +32,8 @@ def nodes(context: LaunchContext) -> list[Node]:
         given.setdefault("use_sim_time", "true")
         if not loop and "params_file" not in given:
             given.setdefault("queue", "all")
-        options = ["--clock", "--into", "vodet", "--rate", given.get("rate", "1"), *["--loop"] * loop]
+        options = ["--clock", "--into", "vodet", *["--loop"] * loop]
+        options += [f"--{name}={given[name]}" for name in ("rate", "fps") if name in given]
         actions.append(Node(executable="vodet", arguments=["play", source, *options], **ours))
     if rviz:
         first = output_prefixes(split(given.get("image_topic", "")) or [""])[0]

@@ -74,7 +74,7 @@ def test_a_signal_stops_the_node_within_two_seconds(rig, small_model, number, do
 
 def test_an_engine_fault_publishes_nothing_and_the_node_recovers_or_exits(rig, small_model):
     process = rig.connect(vice="faulty", model=small_model, queue="all", depth=20)
-    for number, grey in enumerate((0, 255, 255, 0)):
+    for number, grey in enumerate((0, 255, 128, 0)):
         rig.camera.publish(tiny(number * MS, grey=grey))
     rig.wait(lambda: len(rig.answers) == 2)
     assert [to_ns(answer.header.stamp) for answer in rig.answers] == [0, 3 * MS]

@@ -139,4 +139,4 @@ def test_with_the_shipped_profile_best_effort_loses_no_large_frame(rig, small_mo
     camera = rig.run(sys.executable, "-c", LOSSY_CAMERA, f"{rig.namespace}/image")
     rig.wait(lambda: len(rig.answers) == 10)
     assert camera.wait(30) == 0
-    assert "XML" not in rig.log
+    assert ("XML" in rig.log, "deprecated" in rig.log) == (False, False)

@@ -36,7 +36,8 @@ def explain(error: BaseException) -> str:
         else:
             remedy = (
                 "Run `pip install '.[train]'` in the checkout with that Python. If the libraries are in a "
-                "virtual environment, activate it and rebuild with `python -m colcon build`."
+                "virtual environment, activate it and rebuild with `python -m colcon build`. "
+                "For a Jetson, see docs/install.md."
             )
         return f"{sys.executable} cannot import {error.name}. {remedy}"
     if isinstance(error, VodetError | OSError):

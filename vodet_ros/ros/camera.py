@@ -11,14 +11,13 @@ from vision_msgs.msg import Detection2DArray
 from vodet_ros.core.arrays import Rgb
 from vodet_ros.core.detections import Detections
 from vodet_ros.media.encodings import Decoder
+from vodet_ros.media.recording import MAX_FRAME_IDS
 from vodet_ros.media.rotation import turn, turn_back
 from vodet_ros.ros.messages import detections_message, to_ns, to_stamp
 from vodet_ros.ros.model import Model
 from vodet_ros.ros.settings import Mount
 from vodet_ros.ros.tally import Tally
 from vodet_ros.runtime.stream import Stream
-
-MAX_STREAMS = 16
 
 
 @dataclass
@@ -36,7 +35,7 @@ class Camera:
         self._node, self.mount, self._model = node, mount, model
         self.tally = Tally(node.resolve_topic_name(mount.topic))
         self.detections = node.create_publisher(Detection2DArray, f"~{mount.prefix}/detections", depth)
-        self.forecasts = node.create_publisher(Detection2DArray, f"~{mount.prefix}/forecast", MAX_STREAMS)
+        self.forecasts = node.create_publisher(Detection2DArray, f"~{mount.prefix}/forecast", MAX_FRAME_IDS)
         self.debug_images = node.create_publisher(Image, f"~{mount.prefix}/debug_image", 1)
         self._feeds: dict[str, _Feed] = {}
         """Replaced and never changed, so either thread may read it."""
@@ -58,9 +57,9 @@ class Camera:
             feed.decode, feed.stale = Decoder(), False
         rgb = turn(feed.decode(image), self.mount.rotation)
         others = [(name, other) for name, other in self._feeds.items() if name != frame_id]
-        if len(others) == MAX_STREAMS:
-            self.tally.complain(f"more than the limit of {MAX_STREAMS} frame_ids. The least recent loses its state.")
-        self._feeds = dict([*others, (frame_id, feed)][-MAX_STREAMS:])
+        if len(others) == MAX_FRAME_IDS:
+            self.tally.complain(f"more than the limit of {MAX_FRAME_IDS} frame_ids. The least recent loses its state.")
+        self._feeds = dict([*others, (frame_id, feed)][-MAX_FRAME_IDS:])
         found = feed.stream.step(rgb, to_ns(image.header.stamp)).only(self._model.classes)
         self.detections.publish(self._message(found, rgb.shape[:2], image.header))
         return rgb, found

@@ -27,7 +27,8 @@ def ros_context(arguments: Sequence[str] = (), sends_images: bool = False) -> It
     A process that `sends_images` uses the shipped Fast DDS profile, unless the user has chosen one.
     """
     if sends_images and not any(name in os.environ for name in _PROFILE_VARIABLES):
-        os.environ |= dict.fromkeys(_PROFILE_VARIABLES, str(LARGE_IMAGES_PROFILE))
+        kilted = hasattr(rclpy, "InitContextManager")  # or later. ROS from wheels sets no ROS_DISTRO.
+        os.environ[_PROFILE_VARIABLES[0 if kilted else 1]] = str(LARGE_IMAGES_PROFILE)
     try:
         rclpy.init(args=["vodet", *arguments], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # rcl's errors, from a bad argument or parameters file

@@ -19,7 +19,8 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import LabelInfo
 
 from vodet_ros.core.errors import ConfigError, EngineError, explain
-from vodet_ros.ros.camera import MAX_STREAMS, Camera
+from vodet_ros.media.recording import MAX_FRAME_IDS
+from vodet_ros.ros.camera import Camera
 from vodet_ros.ros.clock import NodeClock
 from vodet_ros.ros.context import RosLogHandler, ros_context
 from vodet_ros.ros.messages import label_info_message, to_stamp
@@ -101,7 +102,7 @@ class DetectorNode(LifecycleNode):
 
     def _configure(self) -> None:
         settings = self._settings()
-        mounts, depth = settings.mounts(), max(QOS_DEPTHS[settings.queue], MAX_STREAMS)
+        mounts, depth = settings.mounts(), max(QOS_DEPTHS[settings.queue], MAX_FRAME_IDS)
         model = self._model = Model(settings)
         shown = {name: value for name, value in model.defaults.items() if getattr(settings, name) is None}
         self.set_parameters([Parameter(name, value=value) for name, value in shown.items()])

@@ -35,6 +35,7 @@ LIVE = ("score_threshold", "nms_iou", "max_gap", "classes")
 LAUNCH_ARGUMENTS = {
     "source": "A bag, KITTI drive, video or image folder to replay, with /clock and sim time",
     "rate": "The replay's speed, as a multiple of the recorded pace",
+    "fps": "The frame rate of an image folder",
     "loop": "true replays without end",
     "rviz": "true shows the first camera's debug image in RViz",
     "params_file": "A parameters file to use instead of the preset's. Launch arguments win over it",

@@ -7,9 +7,10 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image
 
 from vodet_ros.media.compressed_image import VIDEO_REFUSAL
-from vodet_ros.ros.messages import COMPRESSED_TYPE, IMAGE_TYPE, IMAGE_TYPES
+from vodet_ros.media.records import COMPRESSED_IMAGE, IMAGE
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -21,6 +22,7 @@ _DISCOVERY_S = 1.0
 """A new publisher's first frame can come this long before the graph lists it."""
 _RELIABLE, _BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT
 _POLICIES = {"auto": None, "reliable": _RELIABLE, "best_effort": _BEST_EFFORT}
+_CLASSES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage}
 _VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
 _log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ class ImageSubscription:
         """Why no frames come, if that is so."""
         self._publisher_ids: set[bytes] = set()
         self._last_frame_s, self._new_publisher_s = -float("inf"), time.monotonic()
-        kind = COMPRESSED_TYPE if self._topic.endswith("/compressed") else IMAGE_TYPE
+        kind = COMPRESSED_IMAGE if self._topic.endswith("/compressed") else IMAGE
         self._subscribe(kind, self._forced or _RELIABLE)
 
     def close(self) -> None:
@@ -52,7 +54,7 @@ class ImageSubscription:
             self._new_publisher_s = time.monotonic()
         self._publisher_ids = ids
         kinds = sorted({info.topic_type for info in publishers})
-        if readable := [kind for kind in (self._kind, *IMAGE_TYPES) if kind in kinds]:
+        if readable := [kind for kind in (self._kind, *_CLASSES) if kind in kinds]:
             offered = {info.qos_profile.reliability for info in publishers if info.topic_type == readable[0]}
             self._follow(readable[0], self._forced or (_BEST_EFFORT if _BEST_EFFORT in offered else _RELIABLE))
             unheard = _BEST_EFFORT in offered and self.policy == _RELIABLE
@@ -73,7 +75,7 @@ class ImageSubscription:
     def _subscribe(self, kind: str, policy: ReliabilityPolicy) -> None:
         self._kind, self.policy = kind, policy
         self._subscription = self._node.create_subscription(
-            IMAGE_TYPES[kind],
+            _CLASSES[kind],
             self._given,
             self._receive,
             QoSProfile(depth=self._depth, reliability=policy),
@@ -98,7 +100,7 @@ class ImageSubscription:
         others = sorted(
             name
             for name, kinds in self._node.get_topic_names_and_types()
-            if IMAGE_TYPES.keys() & kinds
+            if _CLASSES.keys() & kinds
             and name != self._topic
             and not name.endswith("/debug_image")
             and self._node.count_publishers(name)
@@ -110,4 +112,4 @@ class ImageSubscription:
 def complaint_of_type(kind: str, topic: str) -> str:
     if kind.endswith(_VIDEO_TYPES):
         return f"{kind} {VIDEO_REFUSAL.replace('TOPIC', topic)}"
-    return f"carries {kind}. This node reads {' and '.join(IMAGE_TYPES)}."
+    return f"carries {kind}. This node reads {' and '.join(_CLASSES)}."

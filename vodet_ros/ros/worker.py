@@ -7,7 +7,8 @@ import time
 from typing import Any, NamedTuple
 
 from vodet_ros.core.errors import FrameError, explain
-from vodet_ros.ros.camera import MAX_STREAMS, Camera
+from vodet_ros.media.recording import MAX_FRAME_IDS
+from vodet_ros.ros.camera import Camera
 from vodet_ros.ros.clock import NodeClock
 from vodet_ros.ros.mailbox import Mailbox
 from vodet_ros.ros.messages import to_ns
@@ -29,7 +30,7 @@ class _Job(NamedTuple):
 class Worker:
     def __init__(self, clock: NodeClock, keep_all: bool) -> None:
         self._clock, self._keep_all = clock, keep_all
-        self._mailbox: Mailbox[_Job] = Mailbox(math.inf if keep_all else MAX_STREAMS, MAX_QUEUE_BYTES)
+        self._mailbox: Mailbox[_Job] = Mailbox(math.inf if keep_all else MAX_FRAME_IDS, MAX_QUEUE_BYTES)
         self._painter = Painter()
         self._faults_in_a_row = 0
         self.fatal = ""
