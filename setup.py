@@ -23,6 +23,7 @@ setup(
     ],
     install_requires=[
         "av>=14.2",
+        'backports.zstd; python_version < "3.14"',
         "numpy>=1.21",
         "onnx>=1.15",
         "onnxruntime>=1.17",

@@ -147,7 +147,7 @@ def test_metadata_is_read_as_people_save_it_or_the_line_is_named(tmp_path):
     metadata.write_bytes(("\ufeff" + clean.replace("\n", "  \r\n\r\n")).encode())
     assert read(tmp_path / "a") == THREE_READ
     for text, words in (
-        (clean.replace("  ", "\t"), "metadata.yaml:2"),
+        (clean.replace("  ", "\t"), "metadata.yaml.*line 2"),
         ("", "information: Field required"),
         (clean[: clean.index("  files")], "required"),
     ):

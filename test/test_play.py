@@ -86,9 +86,10 @@ def test_each_loop_gives_the_first_ones_boxes_under_new_ids(rig, small_model, cl
 def test_a_bag_is_published_as_it_is_stored(rig, tmp_path):
     topic, message, heard = f"{rig.namespace}/compressed", grey(7, 5, suffix=".jpg"), []
     rig.node.create_subscription(CompressedImage, topic, heard.append, 10)
-    rig.run(*VODET, "play", bag(tmp_path / "a", [(topic, 1, message)]), "--loop")
+    playing = rig.run(*VODET, "play", bag(tmp_path / "a", [(topic, 1, message)]), "--loop")
     rig.wait(lambda: heard)
     assert (bytes(heard[0].data), heard[0].header.frame_id) == (message.data.tobytes(), "cam")
+    assert ("Published" in rig.stop(playing), playing.returncode) == (True, 0)
 
 
 def test_what_cannot_be_played_is_refused(tmp_path):

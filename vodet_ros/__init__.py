@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vodet_ros.core.detections import Detections
     from vodet_ros.core.errors import VodetError
+    from vodet_ros.media.source import open_source
     from vodet_ros.runtime.detector import Detector
     from vodet_ros.runtime.stream import Stream
 
-__all__ = ["Detections", "Detector", "Stream", "VodetError"]
+__all__ = ["Detections", "Detector", "Stream", "VodetError", "open_source"]
 
 # Imported on first use: the launch file reads this package under ROS's own Python, which lacks our dependencies.
 _HOMES = {
@@ -17,6 +18,7 @@ _HOMES = {
     "Detector": "runtime.detector",
     "Stream": "runtime.stream",
     "VodetError": "core.errors",
+    "open_source": "media.source",
 }
 
 

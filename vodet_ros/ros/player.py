@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -75,15 +76,16 @@ def play(
 
         metronome = Metronome(rate, lambda now_ns: ticks.publish(Clock(clock=to_stamp(now_ns))) if ticks else None)
         lead, count = max(names, key=recording.counts.__getitem__), 0  # cameras need not share a clock, so one leads
-        while loop or not count:
-            for record in recording.records(names):
-                data = bytes(serialised(record))
-                if record.topic == lead:
-                    metronome.wait_for(record.stamp_ns, record.log_ns)
-                publishers[record.topic].publish(data)
-                count += record.type in IMAGE_TYPES
-        for publisher in publishers.values():
-            publisher.wait_for_all_acked(Duration(seconds=10))
+        with suppress(*[KeyboardInterrupt] * loop):  # which is how a loop is meant to end
+            while loop or not count:
+                for record in recording.records(names):
+                    data = bytes(serialised(record))
+                    if record.topic == lead:
+                        metronome.wait_for(record.stamp_ns, record.log_ns)
+                    publishers[record.topic].publish(data)
+                    count += record.type in IMAGE_TYPES
+            for publisher in publishers.values():
+                publisher.wait_for_all_acked(Duration(seconds=10))
         node.destroy_node()
     return count
 

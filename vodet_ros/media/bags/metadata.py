@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from ruamel.yaml import YAML, YAMLError
-
 from vodet_ros.core.config import parse
 from vodet_ros.core.errors import ConfigError, DataError
-from vodet_ros.core.text import read_text
+from vodet_ros.core.yaml_file import read_yaml
 from vodet_ros.media.bags import SUFFIXES
 
 _WAY_OUT = "Mend it, or remove it: the bag is read without it too."
@@ -45,10 +43,9 @@ class _Document:
 
 def read_metadata(path: Path) -> tuple[list[Path], list[Topic]]:
     try:
-        information = parse(_Document, YAML(typ="safe").load(read_text(path)) or {}, path).rosbag2_bagfile_information
-    except (YAMLError, ValueError) as error:
-        cause = " ".join(str(error).split())[:300] if isinstance(error, ConfigError) else _where(path, error)
-        raise DataError(f"{cause} {_WAY_OUT}") from None
+        information = parse(_Document, read_yaml(path) or {}, path).rosbag2_bagfile_information
+    except ConfigError as error:
+        raise DataError(f"{str(error).rstrip('.')}. {_WAY_OUT}") from None
     names = dict.fromkeys(PureWindowsPath(name).name for name in information.relative_file_paths)  # either slash
     for name in names:
         if not name.lower().endswith(SUFFIXES):
@@ -58,9 +55,3 @@ def read_metadata(path: Path) -> tuple[list[Path], list[Topic]]:
     rows = information.topics_with_message_count
     topics = [Topic(row.topic_metadata.name, row.topic_metadata.type, row.message_count) for row in rows]
     return [path.with_name(name) for name in names], topics
-
-
-def _where(path: Path, error: Exception) -> str:
-    mark = getattr(error, "problem_mark", None)
-    cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-    return f"{path}{f':{mark.line + 1}' if mark else ''}: {cause}."
