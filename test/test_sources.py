@@ -136,8 +136,9 @@ def test_a_damaged_image_is_skipped_counted_and_named(clip, tmp_path, caplog):
     for name in "abc":
         cv2.imwrite(str(tmp_path / f"{name}.jpg"), clip[0].rgb)
     cut(tmp_path / "b.jpg")
+    (tmp_path / "d.HEIC").write_bytes(b"a phone's photo")
     recording = open_recording(tmp_path)
-    assert ([frame.file for frame in recording.frames()], recording.skipped) == (["a.jpg", "c.jpg"], 1)
+    assert ([frame.file for frame in recording.frames()], recording.skipped) == (["a.jpg", "c.jpg"], 2)
     assert "b.jpg" in caplog.text
 
 

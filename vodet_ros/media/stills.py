@@ -16,6 +16,8 @@ from vodet_ros.media.recording import LoneCamera
 from vodet_ros.media.records import Records, image_record
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".dng", ".exr", ".gif", ".jp2", ".pgm", ".ppm")
+"""In a folder these count as frames that cannot be read, so that none goes missing in silence."""
 _STILLS_FPS = 1.0
 """Far enough apart that a node which hears them starts each afresh."""
 _ORIENTATION = 0x0112
