@@ -5,11 +5,14 @@ python examples/run_onnx.py kitti.onnx drive.mp4
 """
 
 import json
+import os
 import sys
 from typing import Any
 
 import cv2
 import numpy as np
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports to Microsoft
 import onnxruntime
 
 session = onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])

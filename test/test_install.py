@@ -74,3 +74,9 @@ def test_nothing_that_could_replace_torch_is_required_on_a_jetson(wheel):
     desktop, jetson = needed("6.8.0-45-generic"), needed("5.15.148-tegra")
     assert desktop.keys() - jetson.keys() == {"torch", "torchvision", "timm", "torchdiffeq", "accelerate"}
     assert "2.5.0a0+872d972e41.nv24.8" in desktop["torch"].specifier
+
+
+def test_onnx_runtimes_telemetry_is_off_before_it_loads():
+    script = "import os, sys, vodet_ros; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    bare = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    assert run(sys.executable, "-c", script, env=bare).split() == ["1", "False"]

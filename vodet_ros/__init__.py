@@ -1,5 +1,6 @@
 """A video object detector whose state runs in continuous time. See `Detector`."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from vodet_ros.runtime.stream import Stream
 
 __all__ = ["Detections", "Detector", "Stream", "VodetError", "open_source"]
+
+# ONNX Runtime's wheels report to Microsoft unless this is set before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use: the launch file reads this package under ROS's own Python, which lacks our dependencies.
 _HOMES = {
