@@ -7,6 +7,7 @@ from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
+from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -52,7 +53,7 @@ def parameters(given: dict[str, str], config: Path) -> list[Any]:
     # Numbers, lists and booleans are read as YAML. The rest stays text, whatever a path looks like.
     types = {name: str for name, row in PARAMETERS.items() if isinstance(row.default, str) and name not in LIVE}
     names = given.keys() & {*PARAMETERS, "use_sim_time"}
-    values = {name: ParameterValue(given[name], value_type=types.get(name)) for name in names}
+    values = {name: ParameterValue(TextSubstitution(text=given[name]), value_type=types.get(name)) for name in names}
     return [file, values] if file else [values]
 
 

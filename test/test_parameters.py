@@ -115,7 +115,7 @@ def test_a_bad_value_is_refused_by_name(changes, words):
         read(**changes).mounts()
 
 
-@pytest.mark.parametrize("setting", ["score_threshold:=30", "image_topic:=a-b", "classes:=car"])
+@pytest.mark.parametrize("setting", ["score_threshold:=30", "image_topic:=a-b", "classes:=car", "use_sim_time:=1"])
 def test_a_bad_parameter_stops_the_node(detector, setting):
     assert_one_line_error(vodet("node", "--ros-args", "-p", setting, "-p", "device:=cpu"), setting.partition(":")[0])
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
-from rclpy.exceptions import NameValidationException
+from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -37,7 +37,7 @@ def ros_context(arguments: Sequence[str] = (), sends_images: bool = False) -> It
         if stray := remove_ros_args(["vodet", *arguments])[1:]:
             raise ConfigError(f"{stray[0]}: no such option. See --help; a parameter is --ros-args -p name:=value.")
         yield
-    except (NameValidationException, rclpy_implementation.UnknownROSArgsError) as error:
+    except (NameValidationException, ParameterException, rclpy_implementation.UnknownROSArgsError) as error:
         raise ConfigError(" ".join(str(error).rstrip("^ \n").split())) from None
     finally:
         rclpy.try_shutdown()
