@@ -20,10 +20,12 @@ from vodet_ros.core.config import BackboneConfig
 from vodet_ros.core.errors import ConfigError, DataError
 from vodet_ros.core.weights import SHIPPED, Weights
 from vodet_ros.model.backbone import Backbone
-from vodet_ros.model.network import Prediction
+from vodet_ros.model.network import Network, Prediction
 from vodet_ros.training.augment import IGNORED, Picture, View, occlude, paste, random_zoom
-from vodet_ros.training.config import read_config
+from vodet_ros.training.config import SourceConfig, TrainConfig, read_config
+from vodet_ros.training.corpus import Corpus
 from vodet_ros.training.loss import detection_loss
+from vodet_ros.training.mining import false_alarms
 from vodet_ros.training.pruning import prune
 from vodet_ros.training.trainer import Trainer
 
@@ -90,7 +92,8 @@ def test_a_warm_start_in_bfloat16_leaves_frozen_layers_alone(recipe, tmp_path):
     recipe.write_text(
         "sources: [{format: kitti, path: ., split: train}]\n"
         "model: {classes: [Car]}\nstart_from: kitti\nprecision: bf16\n"
-        "stages: [{steps: 10, batch: 2, crop_hw: [96, 128], stream_frames: 3, pastes: 1, frozen: [backbone.]}]\n"
+        "stages: [{steps: 10, batch: 2, crop_hw: [96, 128], stream_frames: 3, pastes: 1,\n"
+        "          false_alarms: 0.2, frozen: [backbone.]}]\n"
     )
     run = vodet("train", recipe, "--data", tmp_path, "--out", tmp_path / "run")
     assert run.returncode == 0, run.stderr
@@ -117,6 +120,22 @@ def test_two_processes_train_one_model(recipe, tmp_path):
     assert not set(losses) & set(other_losses), "each process has batches of its own"
     torch.testing.assert_close(parameters, other_parameters, atol=0, rtol=0)
     assert torch.load(tmp_path / "run/checkpoint.pt")["step"] == 6
+
+
+def test_crops_dwell_on_what_is_found_but_not_labelled(data):
+    sources = (SourceConfig("kitti", data / "sample/kitti", "val", zoom=(0.4, 0.4)),)
+    weights, rng = Weights.load("kitti"), np.random.default_rng(0)
+    corpus = Corpus(TrainConfig(sources, (), replace(weights.config, classes=("Car",))), Path())
+    corpus.frames, network = corpus.frames[:8], Network.from_weights(weights).eval()
+    honest = false_alarms(network, corpus, rng)
+    for spot in corpus.frames:
+        spot.drive[spot.position].labels.names[:] = "Bus"
+    alarms = false_alarms(network, corpus, rng)
+    assert len(alarms) >= 2 * len(honest) + 8
+    spot, _ = max(alarms, key=lambda alarm: alarm[1])
+    assert boxes.iou(spot.xyxy[None], spot.drive[spot.position].labels.xyxy).max() > 0.7
+    corpus.dwell_on([(spot, 1.0)], 0.25)
+    assert sum(corpus.on_objects.draw(rng) is spot for _ in range(1000)) == pytest.approx(250, abs=50)
 
 
 def test_a_class_that_the_data_lacks_is_named(recipe, tmp_path):

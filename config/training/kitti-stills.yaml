@@ -21,7 +21,7 @@ stages:
     pastes: 2
     occluded: 0.25
     dappled: 0.5
-  - steps: 12000
+  - steps: 7000
     batch: 16
     crop_hw: [192, 288]
     learning_rate: 2.5e-3
@@ -29,4 +29,14 @@ stages:
     pastes: 3
     occluded: 0.25
     dappled: 0.5
-    frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
+    frozen: &stem [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
+  - steps: 5000
+    batch: 16
+    crop_hw: [192, 288]
+    learning_rate: 1.3e-3
+    centred: 0.8
+    pastes: 3
+    false_alarms: 0.25
+    occluded: 0.08
+    dappled: 0.1
+    frozen: *stem

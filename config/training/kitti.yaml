@@ -18,6 +18,7 @@ stages:
     centred: 0.65
     stream_frames: 4
     pastes: 4
-    occluded: 0.25
-    dappled: 0.5
+    false_alarms: 0.2
+    occluded: 0.1
+    dappled: 0.1
     frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]

@@ -62,7 +62,7 @@ class Look:
     def __init__(self, rng: Generator) -> None:
         saturation = 0 if rng.random() < 0.05 else rng.uniform(0.5, 1.4)
         mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
-        if rng.random() < 0.3:
+        if rng.random() < 0.1:
             mix = mix[rng.permutation(3)]
         gain = log_uniform(rng, 0.65, 1.4) * rng.uniform(0.92, 1.08, (3, 1))
         self._matrix = np.column_stack([gain * mix, np.full(3, rng.uniform(-15, 25))]).astype(np.float32)

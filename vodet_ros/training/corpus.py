@@ -64,7 +64,12 @@ class Corpus:
             )
         if not on_objects:
             raise DataError(f"{data}: every object is marked as difficult or largely hidden, or has no area.")
+        self.frames, self._objects = [spot for spot, _ in anywhere], on_objects
         self.anywhere, self.on_objects = _Lottery(anywhere), _Lottery(on_objects)
+
+    def dwell_on(self, false_alarms: list[tuple[Spot, float]], share: float) -> None:
+        """From now on, this share of `on_objects` is drawn from these."""
+        self.on_objects = _Lottery(_shared(1, self._objects) + _shared(share / (1 - share), false_alarms))
 
     def zoom_range(self, source: SourceConfig, image_wh: Array) -> tuple[float, float]:
         at_run_time = (self._pixels / image_wh.prod()) ** 0.5

@@ -20,6 +20,7 @@ from vodet_ros.training.config import StageConfig, TrainConfig
 from vodet_ros.training.corpus import Corpus
 from vodet_ros.training.journal import Journal
 from vodet_ros.training.loss import detection_loss
+from vodet_ros.training.mining import false_alarms
 from vodet_ros.training.precision import exempt_from_autocast
 from vodet_ros.training.start import starting_network
 from vodet_ros.training.streams import Batch, batches
@@ -82,6 +83,11 @@ class Trainer:
         for name, parameter in self._network.named_parameters():
             parameter.requires_grad_(not name.startswith(stage.frozen))
         rng = np.random.default_rng([self.config.seed, self.step, self._accelerator.process_index])
+        alarms = []
+        if stage.false_alarms and self.step < start + stage.steps:
+            with self._accelerator.autocast():
+                alarms = false_alarms(self._average.eval(), self._corpus, rng)
+        self._corpus.dwell_on(alarms, stage.false_alarms)
         feed = batches(self._corpus, stage, self.config.model.max_gap, rng)
         states: dict[int, torch.Tensor] = {}
         while self.step < start + stage.steps:
