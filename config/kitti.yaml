@@ -8,12 +8,8 @@
     engine: auto
     threads: auto
     reliability: auto
-    rotation: 0
+    rotation: "0"
     queue: latest
     forecast_rate: 30.0
     autostart: true
-    # For these four, auto is the model's own value.
-    score_threshold: auto
-    nms_iou: auto
-    max_gap: auto
-    classes: auto
+    # score_threshold, nms_iou, max_gap and classes come from the model unless they are set here.

@@ -1,15 +1,15 @@
 """Start the detector; with source:=, replay a recording into it; with rviz:=true, show what it sees."""
 
+import json
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
-from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from vodet_ros.ros.parameters import LAUNCH_ARGUMENTS, LIVE, PARAMETERS, output_prefixes, split
 
@@ -41,20 +41,29 @@ def nodes(context: LaunchContext) -> list[Node]:
         shown = [("vodet/debug_image", f"vodet{first}/debug_image")]
         layout = ["-d", str(config / "detector.rviz")]
         actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, remappings=shown, **common))
-    return [*actions, Node(executable="detector", parameters=parameters(given, config), **ours)]
+    return [*actions, Node(executable="detector", parameters=parameter_files(given, config), **ours)]
 
 
-def parameters(given: dict[str, str], config: Path) -> list[Any]:
+def parameter_files(given: dict[str, str], config: Path) -> list[Path]:
     presets = {path.stem: path for path in config.glob("*.yaml")}
     own = given.get("params_file")
-    file = Path(own).expanduser() if own else presets.get(given.get("model", "kitti"))
-    if file and not file.is_file():
-        raise FileNotFoundError(f"params_file: {file} does not exist.")
+    base = Path(own).expanduser() if own else presets.get(given.get("model", "kitti"))
+    if base and not base.is_file():
+        raise FileNotFoundError(f"params_file: {base} does not exist.")
     # Numbers, lists and booleans are read as YAML. The rest stays text, whatever a path looks like.
-    types = {name: str for name, row in PARAMETERS.items() if isinstance(row.default, str) and name not in LIVE}
-    names = given.keys() & {*PARAMETERS, "use_sim_time"}
-    values = {name: ParameterValue(TextSubstitution(text=given[name]), value_type=types.get(name)) for name in names}
-    return [file, values] if file else [values]
+    texts = {name for name, row in PARAMETERS.items() if isinstance(row.default, str) and name not in LIVE}
+    lines = [
+        f"    {name}: {json.dumps(value, ensure_ascii=False) if name in texts else value}\n"
+        for name, value in given.items()
+        if name in (*PARAMETERS, "use_sim_time")
+    ]
+    files = [base] if base else []
+    if lines:
+        # Under a key of their own: where two files share one, rcl keeps the first's value if the types differ.
+        with NamedTemporaryFile("w", encoding="utf-8", prefix="launch_params_", delete=False) as file:
+            file.writelines(["/**/vodet:\n  ros__parameters:\n", *lines])
+        files.append(Path(file.name))
+    return files
 
 
 def stop_on_failure(event: Any, context: LaunchContext) -> None:
