@@ -24,8 +24,12 @@ def test_the_forecast_follows_sim_time_and_stops_after_max_gap(rig, forecasts, d
         stream.step(frame.rgb, frame.stamp_ns)
     times_ns = [clip[2].stamp_ns + ms * MS for ms in (-1, 30, 500, 501)]
     for now_ns in times_ns:
-        clock.publish(Clock(clock=to_stamp(now_ns)))
-        rig.idle(SETTLE_S)
+        count, tick = len(forecasts), Clock(clock=to_stamp(now_ns))
+        clock.publish(tick)
+        if now_ns in times_ns[1:3]:
+            rig.wait(lambda count=count, tick=tick: clock.publish(tick) or len(forecasts) > count)
+        else:
+            rig.idle(SETTLE_S)
     assert [to_ns(message.header.stamp) for message in forecasts] == times_ns[1:3]
     for message in forecasts:
         expected = stream.forecast(to_ns(message.header.stamp))

@@ -83,7 +83,7 @@ def test_sim_time_can_be_switched_on_and_off_while_running(rig, small_model):
     rig.wait(lambda: reports[-1].header.stamp.sec > 10**9)
 
 
-def test_services_clock_and_diagnostics_answer_in_mid_frame(rig, small_model):
+def test_services_clock_and_diagnostics_answer_in_mid_frame_and_a_hung_engine_shows(rig, small_model):
     clock, forecasts = rig.node.create_publisher(Clock, "/clock", 10), rig.collect(Detection2DArray, "vodet/forecast")
     rig.connect(vice="1000", model=small_model, use_sim_time=True)
     rig.ask(image_message(Frame(np.zeros((32, 128, 3), np.uint8), 5 * S), "camera"))  # a wide frame is quick
@@ -93,3 +93,5 @@ def test_services_clock_and_diagnostics_answer_in_mid_frame(rig, small_model):
     assert rig.call(Trigger, "reset").success
     assert rig.set("nms_iou", 0.6).successful
     assert len(rig.answers) == 1
+    stuck = rig.status(lambda status: "none is answered" in status["message"] or rig.film(5, 1, tiny))
+    assert stuck["level"] == "ERROR"

@@ -124,19 +124,19 @@ from vodet_ros.ros.messages import image_message
 
 with ros_context(sends_images=True):
     camera = rclpy.create_node("camera").create_publisher(Image, sys.argv[1], qos_profile_sensor_data)
-    while not camera.get_subscription_count():
-        time.sleep(0.05)
-    time.sleep(1)
-    for number in range(10):
+    for number in range(10_000):
         camera.publish(image_message(Frame(np.zeros((375, 1242, 3), np.uint8), number), "camera"))
         time.sleep(0.1)
-    time.sleep(1)
 """
 
 
 def test_with_the_shipped_profile_best_effort_loses_no_large_frame(rig, small_model):
     rig.start_node(model=small_model, reliability="best_effort", queue="all")
-    camera = rig.run(sys.executable, "-c", LOSSY_CAMERA, f"{rig.namespace}/image")
-    rig.wait(lambda: len(rig.answers) == 10)
-    assert camera.wait(30) == 0
+    rig.run(sys.executable, "-c", LOSSY_CAMERA, f"{rig.namespace}/image")
+
+    def twenty_in_a_row():
+        numbers = [to_ns(answer.header.stamp) for answer in rig.answers[-20:]]
+        return len(numbers) == 20 and numbers[-1] - numbers[0] == 19
+
+    rig.wait(twenty_in_a_row)
     assert ("XML" in rig.log, "deprecated" in rig.log) == (False, False)

@@ -1,12 +1,13 @@
 """A camera's health, as a DiagnosticStatus."""
 
 import logging
+import time
 from collections.abc import Iterator
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from vodet_ros.ros.subscription import ImageSubscription
+from vodet_ros.ros.subscription import PATIENCE_S, ImageSubscription
 from vodet_ros.ros.tally import Sample, Tally, recent
 from vodet_ros.runtime.detector import Detector
 from vodet_ros.runtime.time_policy import Event
@@ -37,6 +38,8 @@ def camera_status(name: str, tally: Tally, subscription: ImageSubscription, dete
     values |= {f"resets_{cause}": tally.events[cause] for cause in resets}
 
     troubles = [(logging.ERROR, subscription.complaint)] if subscription.complaint else []
+    if arrivals and not answers and time.monotonic() - arrivals[0].steady_s > PATIENCE_S:
+        troubles.append((logging.ERROR, "Frames arrive, but none is answered."))
     troubles += tally.troubles()
     troubles += [(logging.WARNING, text) for text in _of_stamps(skew_s, stamp_rate, detector.config.max_gap)]
     levels = {logging.ERROR: DiagnosticStatus.ERROR, logging.WARNING: DiagnosticStatus.WARN}
