@@ -8,8 +8,8 @@ start_from: runs/kitti-wide/weights.safetensors
 sources:
   - {format: kitti, path: kitti, split: train, weight: 0.66, zoom: [0.48, 1.25]}
   - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.34, zoom: [0.17, 0.8]}
-class_weights: {Car: 1.0, Pedestrian: 1.2, Cyclist: 0.8}
-distractors: {Bike: 0.3}
+class_weights: {Car: 1.0, Pedestrian: 1.1, Cyclist: 0.8}
+distractors: {Bike: 0.25, Bottle: 0.25}
 precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight times slower
 cache_images: true  # 7 GB
 stages:
@@ -30,7 +30,7 @@ stages:
     occluded: 0.25
     dappled: 0.5
     frozen: &stem [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
-  - steps: 5000
+  - steps: 6000
     batch: 16
     crop_hw: [192, 288]
     learning_rate: 1.3e-3

@@ -6,8 +6,8 @@ start_from: runs/kitti-stills/weights.safetensors
 sources:
   - {format: kitti, path: kitti, split: train, weight: 0.66, zoom: [0.65, 1.25]}
   - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.34, zoom: [0.2, 1.3]}
-class_weights: {Car: 1.1, Pedestrian: 1.2, Cyclist: 0.8}
-distractors: {Bike: 0.3}
+class_weights: {Car: 1.1, Pedestrian: 1.1, Cyclist: 0.8}
+distractors: {Bike: 0.25, Bottle: 0.25}
 precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight times slower
 cache_images: true  # 7 GB
 stages:

@@ -42,5 +42,6 @@ def _read_object(where: str, element: ElementTree.Element) -> Label:
     if not (name := element.findtext("name", "").strip()):
         raise DataError(f"{where}: it has no name.")
     left, top, right, bottom = (number(f"bndbox/{tag}") for tag in ("xmin", "ymin", "xmax", "ymax"))
+    occlusion, truncation = UNSURE if number("difficult", "0") else 0, number("truncated", "0")
     # VOC counts pixels from 1, and includes the last.
-    return Label(name, left - 1, top - 1, right, bottom, UNSURE if number("difficult", "0") else 0).checked(where)
+    return Label(name, left - 1, top - 1, right, bottom, occlusion, truncation).checked(where)

@@ -21,6 +21,8 @@ def read_street_labels(path: Path) -> list[Label]:
     for thing in objects:
         if thing.name == "car":
             name = "Car"
+        elif thing.name == "bottle":
+            name = "Bottle"
         elif thing.name in _TWO_WHEELERS and thing not in ridden:
             name = "Bike"
         elif thing.name != "person":
@@ -31,7 +33,8 @@ def read_street_labels(path: Path) -> list[Label]:
             thing = thing._replace(left=left, right=right, bottom=mount.bottom)
         else:
             standing = thing.bottom - thing.top > _STANDING_ASPECT * (thing.right - thing.left)
-            name = "Pedestrian" if standing else "DontCare"
+            # A figure without legs is too like a post with a lamp on it.
+            name = "Pedestrian" if standing and not thing.truncation else "DontCare"
         labels.append(thing._replace(name="DontCare" if thing.occlusion else name))
     return labels
 
