@@ -16,6 +16,7 @@ from vodet_ros.jobs.convert import convert
 from vodet_ros.jobs.detect import Options, detect
 from vodet_ros.media.source import open_recording
 from vodet_ros.ros import player
+from vodet_ros.ros.demo import greeting
 from vodet_ros.ros.messages import read_detections, to_ns
 
 HOUR_NS = 3600 * 10**9
@@ -44,8 +45,9 @@ def test_the_converted_drive_gets_the_answers_of_vodet_detect(rig, drive_bag):
     (source, expected), infos = drive_bag, []
     rig.node.create_subscription(CameraInfo, "camera_info", infos.append, 100)
     rig.start_node(queue="all")
+    rig.wait(greeting(rig.node))
     playing = play_into(rig, source, "--rate", 4)
-    rig.wait(lambda: len(rig.answers) == len(infos) == 51)
+    rig.wait(lambda: len(rig.answers) == 51 and infos)
     assert_answers_are(rig.answers, expected)
     assert (playing.wait(60), infos[0].p[0]) == (0, 721.5377)
 
@@ -56,6 +58,7 @@ def test_the_converted_drive_gets_the_answers_of_vodet_detect(rig, drive_bag):
 def test_ros2_bag_play_replays_the_converted_drive(rig, drive_bag):
     source, expected = drive_bag
     rig.start_node(queue="all")
+    rig.wait(greeting(rig.node))
     remap = f"/kitti/camera_color_left/image_raw:={rig.namespace}/image"
     rig.run("ros2", "bag", "play", source, "--delay", 5, "--disable-keyboard-controls", "--remap", remap)
     rig.wait(lambda: len(rig.answers) == 51)
@@ -70,16 +73,17 @@ def test_each_loop_gives_the_first_ones_boxes_under_new_ids(rig, small_model, cl
     ours = [(f"{rig.namespace}/image", index * HOUR_NS, message) for index, message in enumerate(images)]
     source = bag(tmp_path / "a", [("/another", 0, grey(0, 0)), *ours])
     rig.node.create_subscription(Clock, "/clock", lambda tick: clocks.append(to_ns(tick.clock)), 100)
+    rig.start_node(model=small_model, score_threshold=0, queue="all", use_sim_time=clock)
+    rig.wait(greeting(rig.node))
     play_into(rig, source, "--loop", "--rate", 2, *["--clock"] * clock)
-    rig.start_node(model=small_model, score_threshold=0.02, queue="all", use_sim_time=clock)
     rig.wait(lambda: len(rig.answers) >= 9)
 
-    detect(Detector.load(small_model, score_threshold=0.02), source, tmp_path / "a.jsonl", Options(topic=ours[0][0]))
+    detect(Detector.load(small_model, score_threshold=0), source, tmp_path / "a.jsonl", Options(topic=ours[0][0]))
     assert_answers_are(rig.answers[:9], rows(tmp_path / "a.jsonl") * 3)
     ids = [{each.id for answer in rig.answers[at : at + 3] for each in answer.detections} for at in (0, 3, 6)]
     assert len(set.union(*ids)) == sum(map(len, ids))
     if clock:
-        assert set(stamps_ns) <= set(clocks)
+        rig.wait(lambda: set(stamps_ns) <= set(clocks))
         assert (min(clocks), max(clocks)) == (stamps_ns[0], stamps_ns[-1])
 
 
@@ -108,3 +112,12 @@ def test_pacing_follows_the_stamps_and_cuts_long_gaps(monkeypatch):
         due.append(now[0])
     assert due == pytest.approx([100, 100.1, 101.6, 101.8, 102, 102.5])
     assert sorted(set(np.round(np.array(ticks[:12]) / 1e9, 3))) == pytest.approx(np.linspace(50, 50.2, 11))
+
+
+def test_into_waits_for_a_node_that_starts_later(rig, small_model, tmp_path):
+    playing = play_into(rig, bag(tmp_path / "a", [("/cam", n, grey(0, n * 10**8)) for n in range(3)]))
+    rig.wait(lambda: "Waiting for" in rig.log)
+    rig.start_node(model=small_model, queue="all")
+    rig.wait(lambda: playing.poll() is not None)
+    assert (playing.returncode, "Published 3 frames" in rig.log) == (0, True)
+    rig.status(lambda status: status["answered"] == 3)

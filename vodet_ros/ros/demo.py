@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import rclpy
+from lifecycle_msgs.srv import GetState
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
@@ -56,6 +57,7 @@ def round_trip(frames: Frames, model: str) -> Iterator[Answer]:
             _START_S,
             "start",
         )
+        wait(greeting(node), _ANSWER_S, "answer")
         time.sleep(SETTLE_S)
         for frame in frames:
             metronome.wait_for(frame.stamp_ns, frame.log_ns)
@@ -65,6 +67,22 @@ def round_trip(frames: Frames, model: str) -> Iterator[Answer]:
             latency_s = time.perf_counter() - sent
             yield Answer(read_detections(inbox.pop(frame.stamp_ns)), latency_s)
         node.destroy_node()
+
+
+def greeting(node: Node) -> Callable[[], bool]:
+    """A condition to spin on, which holds once the detector has discovered the subscriptions that `node` has now.
+
+    Until then its answers are lost, and the graph shows only our side. Readers are announced in order, so a reply to
+    a newer one is proof. A reply can be lost in the same way, so it keeps asking.
+    """
+    client, calls = node.create_client(GetState, "vodet/get_state"), []
+
+    def answered() -> bool:
+        if client.service_is_ready():
+            calls.append(client.call_async(GetState.Request()))
+        return any(call.done() for call in calls)
+
+    return answered
 
 
 @contextmanager
