@@ -45,7 +45,13 @@ setup(
         "pyyaml" + ON_JETSON,
     ],
     extras_require={
-        "train": ["accelerate>=1" + OFF_JETSON, "matplotlib>=3.6", "psutil" + ON_JETSON, "torchvision" + OFF_JETSON],
+        "train": [
+            "accelerate>=1" + OFF_JETSON,
+            "matplotlib>=3.6",
+            "psutil" + ON_JETSON,
+            "tensorboard>=2.15",
+            "torchvision" + OFF_JETSON,
+        ],
         "ray": ["ray>=2.40"],
         "dev": ["hypothesis", "mcap-ros2-support", "motmetrics", "mypy", "pytest", "ray>=2.40", "ruff", "wheel"],
     },

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from vodet_ros import Detector
 from vodet_ros.media.source import open_source
@@ -33,6 +32,8 @@ def times_ms(step: Callable[[], object]) -> list[float]:
 
 
 def main() -> None:
+    import onnxruntime  # after vodet_ros, which turns its telemetry off
+
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("source", type=Path, help="a KITTI raw drive or a video")
     parser.add_argument("--peer", required=True, help="YOLO26n as ONNX")
