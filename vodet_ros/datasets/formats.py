@@ -38,7 +38,7 @@ def read_labelled(format: Format, root: Path, split: str, names: Iterable[str], 
 
 
 def _respelt(frame: LabelledFrame, spellings: dict[str, str]) -> LabelledFrame:
-    names = np.array([spellings.get(name.casefold(), name) for name in frame.labels.names], str)
+    names = np.array([spellings.get(name.strip().casefold(), name) for name in frame.labels.names], str)
     return replace(frame, labels=replace(frame.labels, names=names))
 
 
