@@ -17,6 +17,7 @@ from vodet_ros import Detector
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.jobs.convert import convert
 from vodet_ros.jobs.detect import Options, detect
+from vodet_ros.jobs.outputs import check_free
 from vodet_ros.media.source import open_recording, open_source
 
 
@@ -150,6 +151,16 @@ def test_the_command_needs_neither_ros_nor_torch(raw_drive, tmp_path):
         run = subprocess.run([sys.executable, "-c", script, *arguments], cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, run.stderr
     assert ("a.jsonl: 51 frames" in run.stdout, run.stderr) == (True, "")
+
+
+def test_a_source_is_neither_replaced_nor_added_to(tmp_path):
+    source = bag(tmp_path / "a", [("/cam", 1, grey(0, 0))])
+    for given in (source, source / "metadata.yaml"):
+        for name in ("a.mcap", "new.mcap", "new.PNG", ".."):
+            with pytest.raises(ConfigError, match="source itself"):
+                check_free(source / name, True, [given])
+        for name in ("new.JSONL", "new.mp4", "folder"):
+            check_free(source / name, False, [given])
 
 
 def test_nothing_is_overwritten_unasked(tmp_path):

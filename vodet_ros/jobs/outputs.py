@@ -1,5 +1,6 @@
 """Keeping a job from harming what the user has, and naming the cause when it cannot write."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,14 +10,14 @@ from vodet_ros.core.errors import ConfigError, DataError
 
 
 def check_free(out: Path, overwrite: bool, sources: Iterable[Path] = ()) -> None:
-    """Even with `overwrite`, no source is replaced, nor a file inside one that could be part of it."""
-    if not (out.exists() or out.is_symlink()):
-        return
-    full = out.resolve()
-    for source in (source.expanduser().resolve() for source in sources):
-        if source.is_relative_to(full) or (full.is_relative_to(source) and out.suffix not in (".jsonl", ".mp4")):
-            raise ConfigError(f"{out} is the source itself, or holds or belongs to it. Choose another name.")
-    if not overwrite:
+    """Even with `overwrite`, no source is replaced, and none gains a file that could be read as part of it."""
+    full, exists = out.resolve(), os.path.lexists(out)
+    harmless = out.suffix.lower() in (".jsonl", ".mp4") or not (exists or out.suffix)
+    for given in sources:
+        source = (given.parent if given.name == "metadata.yaml" else given).expanduser().resolve()
+        if source.is_relative_to(full) or (full.is_relative_to(source) and not harmless):
+            raise ConfigError(f"{out} is the source itself, or holds it or lies in it. Choose another place.")
+    if exists and not overwrite:
         raise ConfigError(f"{out} exists. Choose another name, or pass --overwrite.")
 
 
