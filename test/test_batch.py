@@ -95,7 +95,12 @@ def test_a_result_of_something_else_is_neither_skipped_nor_replaced(logs, detect
     for source, options in ((tuesday, Options()), (monday, Options("kitti-fast")), (monday, Options(nms_iou=0.1))):
         jobs, finished, (refusal,) = plan([source], out, ".jsonl", options, False)
         assert (jobs, finished, "--overwrite" in refusal) == ([], [], True)
-    cut(monday)
+    whole = job.out.read_bytes()
+    cut(job.out)
+    assert not job.is_finished()
+    job.out.write_bytes(whole)
+    assert job.is_finished()
+    os.utime(monday, (0, 0))  # another recording of the same size
     assert not job.is_finished()
 
 

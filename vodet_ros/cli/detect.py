@@ -122,7 +122,8 @@ def _detect_many(
                     print(f"{job.out}: {outcome}", flush=True)
     if failed:
         total = len(jobs) + len(finished) + len(refusals)
-        raise DataError(f"{failed} of {total} sources failed. The same command tries only those again.")
+        again = "Without --overwrite, the same command" if overwrite else "The same command"
+        raise DataError(f"{failed} of {total} sources failed. {again} skips those that are finished.")
 
 
 def _shown(bar: Progress, task: TaskID) -> "OnFrame":

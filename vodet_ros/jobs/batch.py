@@ -31,14 +31,17 @@ class Job:
     weights_digest: str
 
     def is_finished(self) -> bool:
-        return self.out.is_file() and self._receipt.is_file() and self._receipt.read_bytes() == self._origin()
+        try:
+            return self._receipt.read_bytes() == self._statement(self._origin())
+        except OSError:
+            return False
 
     def run(self, detector: Detector, on_frame: OnFrame | None = None) -> Outcome:
         try:
             origin = self._origin()
             tally = detect(detector, self.source, self.out, self.options, on_frame)
             with writing(self.out), atomic(self._receipt) as partial:
-                partial.write_bytes(origin)
+                partial.write_bytes(self._statement(origin))
         except VodetError as error:
             return str(error)
         except Exception as error:  # whatever one source does to a library must not stop the others
@@ -49,11 +52,16 @@ class Job:
     def _receipt(self) -> Path:
         return self.out.with_name(f".{self.out.name}.json")
 
-    def _origin(self) -> bytes:
-        files = self.source.rglob("*") if self.source.is_dir() else [self.source]
-        size = sum(file.stat().st_size for file in files if file.is_file())
-        source = {"source": str(self.source.resolve()), "bytes": size}
-        return json.dumps(source | asdict(self.options) | {"model": self.weights_digest}).encode()
+    def _origin(self) -> dict[str, object]:
+        """A dashcam's files may all have one size, so the time of the last change counts too."""
+        files = self.source.rglob("[!.]*") if self.source.is_dir() else [self.source]
+        stats = [file.stat() for file in files if file.is_file()]
+        size, changed_s = sum(stat.st_size for stat in stats), max((int(stat.st_mtime) for stat in stats), default=0)
+        source = {"source": str(self.source.resolve()), "bytes": size, "changed_s": changed_s}
+        return source | asdict(self.options) | {"model": self.weights_digest}
+
+    def _statement(self, origin: dict[str, object]) -> bytes:
+        return json.dumps(origin | {"result_bytes": self.out.stat().st_size}).encode()
 
 
 def plan(
