@@ -11,6 +11,7 @@ from recordings import STAMPS, STAMPS_NS, cut, drive, video
 
 from vodet_ros.core.errors import ConfigError, DataError
 from vodet_ros.media.frame import Frame
+from vodet_ros.media.image_file import read_image, read_size
 from vodet_ros.media.source import open_recording, open_source
 from vodet_ros.media.video import write_video
 
@@ -54,7 +55,9 @@ def test_what_is_no_source_is_refused_at_once(tmp_path):
     (tmp_path / "notes.txt").write_text("no video either\n" * 200)
     (tmp_path / "empty.png").touch()
     (tmp_path / "folder").mkdir()
+    video(tmp_path / "tile.mp4", np.zeros((1, 16, 16, 3), np.uint8)).rename(tmp_path / "a.HEIC")
     causes = {"absent": "no such file", "folder": "no image_02", "empty.png": "empty.png.*not a whole"}
+    causes["a.HEIC"] = "not a whole JPEG"
     for name, words in (causes | dict.fromkeys(("text.mp4", "notes.txt"), "not a video")).items():
         with pytest.raises(DataError, match=words):
             open_source(tmp_path / name)
@@ -150,6 +153,20 @@ def test_a_photo_is_read_upright(tmp_path, orientation, suffix):
     PIL.Image.fromarray(np.random.default_rng(0).integers(0, 256, (16, 24, 3), np.uint8)).save(path, exif=exif)
     upright = np.asarray(PIL.ImageOps.exif_transpose(PIL.Image.open(path)))
     np.testing.assert_allclose(next(open_source(path)).rgb, upright, atol=2)
+
+
+@pytest.mark.parametrize("exif", [b"Exif\0\0not a TIFF header", b"Exif\0\0II*\0"])
+def test_a_photo_with_damaged_exif_is_read_as_it_is_stored(tmp_path, exif):
+    PIL.Image.new("RGB", (24, 16)).save(path := tmp_path / "a.jpg", exif=exif, dpi=(72, 72))
+    assert next(open_source(path)).rgb.shape[:2] == read_size(path) == (16, 24)
+
+
+@pytest.mark.parametrize("shape", [(4, 6), (4, 6, 3), (4, 6, 4)])
+@pytest.mark.parametrize("level", [np.uint8(200), np.uint16(200 << 4), np.uint16(200 << 8)])
+def test_detecting_and_training_read_any_png_alike(tmp_path, shape, level):
+    cv2.imwrite(str(path := tmp_path / "é 1.PNG"), np.full(shape, level))
+    for rgb in (next(open_source(path)).rgb, read_image(path)):
+        np.testing.assert_array_equal(rgb, np.full((4, 6, 3), 200, np.uint8), strict=True)
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv"])

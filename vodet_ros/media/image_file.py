@@ -3,16 +3,21 @@
 from pathlib import Path
 
 import cv2
-import PIL.ExifTags
+import numpy as np
 import PIL.Image
 
 from vodet_ros.core.arrays import Rgb
 from vodet_ros.core.errors import DataError
+from vodet_ros.media.encodings import Decoder
+from vodet_ros.media.stills import orientation, read_upright
 
 
 def read_image(path: Path) -> Rgb:
-    bgr = cv2.imread(str(path), cv2.IMREAD_COLOR)
-    if bgr is None:
+    """The pixels that `vodet detect` sees, so 12 bits in a 16-bit file are not near black."""
+    bgr = cv2.imread(str(path), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if bgr is not None and bgr.dtype == np.uint16:
+        return np.ascontiguousarray(read_upright(path, Decoder()))
+    if bgr is None or bgr.dtype != np.uint8:
         raise DataError(f"{path}: missing, damaged or not an image.")
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
@@ -21,7 +26,7 @@ def read_size(path: Path) -> tuple[int, int]:
     """The height and width that `read_image` gives, from the file's header."""
     try:
         with PIL.Image.open(path) as image:
-            sideways = "exif" in image.info and image.getexif().get(PIL.ExifTags.Base.Orientation, 1) > 4
+            sideways = orientation(image) > 4
             return (image.width, image.height) if sideways else (image.height, image.width)
     except (OSError, PIL.Image.DecompressionBombError):
         raise DataError(f"{path}: missing, damaged or not an image.") from None

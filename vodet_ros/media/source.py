@@ -55,7 +55,7 @@ def _open(path: Path, fps: float | None) -> Recording:
         from vodet_ros.media.bags.reader import Bag  # rosbags and PyAV are slow to import
 
         return Bag(path, parts)
-    if images := files(stills.SUFFIXES + stills.UNREAD_SUFFIXES * path.is_dir()):
+    if images := files(stills.SUFFIXES + stills.UNREAD_SUFFIXES + stills.FFMPEG_SUFFIXES * path.is_dir()):
         return stills.Stills(path, images, fps)
     if path.is_dir():
         raise DataError(f"{path}: holds no bag, no image_02 folder and no images. Give {KINDS}.")
