@@ -187,6 +187,21 @@ def test_a_video_goes_under_the_topic_that_is_asked_for(tmp_path):
     found = converted(source, tmp_path / "lone.mcap", topic="uav/image")
     assert [log_ns for log_ns, _ in found["/uav/image"]] == [0, 40_000_000, 80_000_000]
     assert (tmp_path / "lone.mcap").is_file()
+    for name, topic, words in (
+        ("b", "my-cam", "--topic"),
+        ("b.MP4", None, "ROS 2 bags"),
+        ("b.bag", None, "ROS 2 bags"),
+    ):
+        with pytest.raises(ConfigError, match=words):
+            converted(source, tmp_path / name, topic=topic)
+
+
+def test_a_scan_that_cannot_be_read_is_not_blamed_on_the_disk(tmp_path):
+    (scans := drive(tmp_path / DRIVE) / "velodyne_points/data").mkdir(parents=True)
+    scans.with_name("timestamps.txt").write_text(STAMPS)
+    (scans / "0000000001.bin").symlink_to("absent")
+    with pytest.raises(DataError, match=r"0000000001\.bin: No such file"):
+        converted(tmp_path / DRIVE, tmp_path / "bag")
 
 
 @settings(max_examples=25)

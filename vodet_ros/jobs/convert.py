@@ -13,6 +13,7 @@ from vodet_ros.media.recording import Recording
 from vodet_ros.media.records import IMAGE_TYPES
 
 _STORAGES = {".db3": "sqlite3", ".mcap": "mcap"}
+_OTHER_FORMATS = (".bag", ".zip", ".zstd", ".mp4", ".mkv", ".avi", ".mov", ".jsonl", ".png", ".jpg")
 
 
 def convert(
@@ -31,8 +32,8 @@ def convert(
     named = _STORAGES.get(out.suffix.lower())
     if named and storage and storage != named:
         raise ConfigError(f"{out}: that name does not go with --storage {storage}. Leave the suffix out.")
-    if out.suffix.lower() == ".bag":
-        raise ConfigError(f"{out}: that is a ROS 1 name, and this writes ROS 2 bags. Leave the suffix out.")
+    if out.suffix.lower() in _OTHER_FORMATS:
+        raise ConfigError(f"{out}: this writes ROS 2 bags, not {out.suffix} files. Leave the suffix out.")
     if out.exists() and not (out.is_file() if named else _is_only_a_bag(out)):
         raise ConfigError(f"{out} exists and is not just a bag, so it is not replaced. Choose another name.")
     check_free(out, overwrite, [recording.path])

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator
 from pathlib import Path
 
-from vodet_ros.core.errors import DataError, FrameError
+from vodet_ros.core.errors import ConfigError, DataError, FrameError
 from vodet_ros.media.encodings import Decoder
 from vodet_ros.media.frame import Frame
 from vodet_ros.media.kitti import COLOUR_LEFT
@@ -92,6 +92,8 @@ class LoneCamera(Recording):
 
     def choose(self, topic: str | None = None) -> str:
         if topic:
+            if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", absolute(topic)):
+                raise ConfigError(f"--topic: expected a ROS 2 name such as /front_camera/image_raw, got {topic!r}.")
             self.counts = {absolute(topic): sum(self.counts.values())}
             self.types = dict.fromkeys(self.counts, IMAGE)
         return super().choose()

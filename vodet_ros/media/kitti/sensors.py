@@ -42,7 +42,10 @@ def _scans(files: Stamped) -> Records:
             words = read_text(file).split()
             data = numbers(words, len(words), str(file)).astype("<f4").view(np.uint8)
         else:
-            data = np.frombuffer(file.read_bytes(), np.uint8)
+            try:
+                data = np.frombuffer(file.read_bytes(), np.uint8)
+            except OSError as error:
+                raise DataError(f"{file}: {error.strerror}.") from None
         if len(data) % 16:
             raise DataError(f"{file}: is cut short, in the middle of a point. Copy it again, or remove it.")
         shape = {"height": 1, "width": len(data) // 16, "point_step": 16, "row_step": len(data)}
