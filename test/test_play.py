@@ -11,7 +11,7 @@ from recordings import bag, grey, image, rows
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage
 
-from vodet_ros import Detector
+from vodet_ros import Detector, VodetError
 from vodet_ros.jobs.convert import convert
 from vodet_ros.jobs.detect import Options, detect
 from vodet_ros.media.source import open_recording
@@ -99,7 +99,13 @@ def test_a_bag_is_published_as_it_is_stored(rig, tmp_path):
 def test_what_cannot_be_played_is_refused(tmp_path):
     source = bag(tmp_path / "a", [("/front", 0, grey(0, 0)), ("/rear", 0, grey(0, 0))])
     assert_one_line_error(vodet("play", source, "--topic", "/side"), "/side", "/front, /rear")
-    assert_one_line_error(vodet("play", source, "--rate", 0), "--rate")
+    for topics, rate, into, words in (
+        (["/front", "/raer"], 1, None, "no images on /raer"),
+        (["/front"], 1, "vodet", "--into"),
+        ([], 0, None, "--rate"),
+    ):
+        with pytest.raises(VodetError, match=words):
+            player.play(open_recording(source), topics, rate, False, False, into, [])
 
 
 def test_pacing_follows_the_stamps_and_cuts_long_gaps(monkeypatch):

@@ -60,7 +60,11 @@ def play(
     """Publish the images as they are stored, and return how many. `into` names a node whose topics to use."""
     if not rate > 0:
         raise ConfigError(f"--rate: expected a number above 0, got {rate}.")
+    if into and topics:
+        raise ConfigError("--into uses the node's own topics, so it does not go with --topic. Leave one of them out.")
     names = {} if into else _route(recording, topics)
+    if unplayed := [topic for topic in topics if topic not in names.values()]:
+        raise _no_images(recording, unplayed)
     with ros_context(arguments, sends_images=True):
         node = Node("vodet_play")
         if into:
@@ -99,10 +103,14 @@ def _route(recording: Recording, wanted: Sequence[str]) -> dict[str, str]:
     try:
         return {recording.choose(): wanted[0]}
     except DataError:
-        raise DataError(
-            f"{recording.path}: has no images on {' or '.join(wanted)}. "
-            f"Set --topic, or the node's image_topic, to one of: {', '.join(sorted(recording.counts))}."
-        ) from None
+        raise _no_images(recording, wanted) from None
+
+
+def _no_images(recording: Recording, topics: Sequence[str]) -> DataError:
+    return DataError(
+        f"{recording.path}: has no images on {' or '.join(topics)}. "
+        f"Set --topic, or the node's image_topic, to one of: {', '.join(sorted(recording.counts))}."
+    )
 
 
 def _await_image_topics(node: Node, subscriber: str) -> list[str]:
