@@ -10,11 +10,10 @@ import numpy as np
 
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.errors import DataError
+from vodet_ros.media.stills import SUFFIXES
 
 UNSURE = 3
 """KITTI's occlusion level "unknown". It also marks VOC's difficult objects and COCO's crowds: neither hit nor miss."""
-
-_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 
 class Label(NamedTuple):
@@ -68,6 +67,6 @@ def still(where: object, image: Path, labels: Sequence[Label]) -> Drives:
 def images_in(folder: Path) -> list[Path]:
     """In its subfolders too, without the hidden files that some systems add."""
     paths = (path for path in folder.rglob("*") if not path.name.startswith("."))
-    if not (images := sorted(path for path in paths if path.suffix.lower() in _IMAGE_SUFFIXES)):
+    if not (images := sorted(path for path in paths if path.suffix.lower() in SUFFIXES)):
         raise DataError(f"{folder}: not a folder with images in it.")
     return images
