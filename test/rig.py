@@ -25,6 +25,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from vodet_ros.media.frame import Frame
+from vodet_ros.ros.demo import greeting
 from vodet_ros.ros.messages import image_message, to_stamp
 from vodet_ros.ros.player import SETTLE_S
 
@@ -108,7 +109,9 @@ class Rig:
             return [info.qos_profile.reliability for info in infos] == [reliability] and camera.get_subscription_count()
 
         self.wait(lambda: all(map(matched, cameras or [self.camera])))
-        self.idle(SETTLE_S)
+        self.wait(greeting(self.node))
+        if reliability == BEST_EFFORT:  # nothing sends a frame again that came too early
+            self.idle(SETTLE_S)
 
     def connect(self, depth=10, **parameters):
         process = self.start_node(**parameters)
@@ -125,6 +128,7 @@ class Rig:
     def call(self, kind, service, **fields):
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, f"vodet/{service}")
+            self.wait(greeting(self.node))
         self.wait(self._clients[service].service_is_ready)
         future = self._clients[service].call_async(kind.Request(**fields))
         self.wait(future.done)
