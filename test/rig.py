@@ -46,7 +46,9 @@ def ros_message(image, stamp_ns, frame_id="camera"):
 
 
 def memory_mb(process):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+    """What it has allocated. Pages of libraries are left out: the kernel takes those back as it likes."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return sum(map(int, re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", status))) / 1000
 
 
 def cpu_s(process):

@@ -156,7 +156,7 @@ def test_half_an_hour_of_four_rough_cameras(rig, clip):
             sizes_mb.append(memory_mb(process))
 
     rig.idle(3)
-    print(f"\nMemory in MB from the fifth minute, at most {max(sizes_mb):.1f}:", np.round(sizes_mb[::200], 1).tolist())
+    print(f"\nMemory in MB from the fifth minute, {min(sizes_mb):.1f} to {max(sizes_mb):.1f}.")
     statuses = {name: rig.status(of=f"{name}/image") for name in makers}
     for name, status in statuses.items():
         counts = ", ".join(f"{status[key]:.0f} {key}" for key in ("received", "answered", "dropped", "bad"))
@@ -167,4 +167,4 @@ def test_half_an_hour_of_four_rough_cameras(rig, clip):
         assert status["received"] == status["answered"] + status["dropped"] + status["bad"] > 0.99 * sent[name]
         assert (status["answered"], status["engine_faults"]) == (got[name], 0)
         assert damaged[name] / 2 < status["bad"] <= damaged[name]
-    assert max(sizes_mb) < 1.05 * sizes_mb[0]  # it may fall, as pages go back to the system
+    assert max(sizes_mb) < 1.05 * min(sizes_mb)
