@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import PIL.Image
@@ -68,7 +69,9 @@ def test_every_format_gives_the_same_box(tmp_path_factory, format, corner, size,
         ("coco", '"bbox"', '"box"', r"labels\.json: annotations\.0\.bbox"),
         ("coco", "a.jpg", "b.jpg", r"labels\.json: images\.0: .*b\.jpg is missing"),
         ("coco", "}]}", "}]", r"labels\.json:2: not JSON"),
-        ("yolo", "1 0.2", "2 0.2", r"a\.txt:1: data\.yaml has no class '2'"),
+        ("yolo", "1 0.2", "2 0.2", r"a\.txt:1: there is no class '2'"),
+        ("voc", "<xmin>21</xmin><ymin>11</ymin><xmax>60", "<xmin>301</xmin><ymin>1</ymin><xmax>360", "lies outside"),
+        ("coco", '"width": 200', '"width": 400', r"images\.0: labelled at 400x"),
         ("yolo", "1 0.2", "1 40", r"a\.txt:1: expected shares"),
         ("yolo", "0.4\n", "0.4 0.1 0.1\n", r"a\.txt:1: expected 5 columns"),
         ("yolo", "names", "classes", r"data\.yaml: names"),
@@ -79,13 +82,31 @@ def test_a_bad_label_is_named_by_its_place(tmp_path, format, old, new, words):
         read(tmp_path, format, edit=lambda text: text.replace(old, new))
 
 
-@pytest.mark.parametrize(
-    ("format", "old", "new"),
-    [("voc", "</name>", "</name><difficult>1</difficult>"), ("coco", '"iscrowd": 0', '"iscrowd": 1')],
-)
-def test_difficult_objects_and_crowds_are_unsure(tmp_path, format, old, new):
-    ((frame,),) = read(tmp_path, format, edit=lambda text: text.replace(old, new))
-    assert frame.labels.occlusion.tolist() == [UNSURE]
+def test_difficult_objects_and_crowds_are_marked(tmp_path):
+    flags = "</name><difficult>1</difficult><truncated>Unspecified</truncated>"
+    ((voc,),) = read(tmp_path, "voc", edit=lambda text: text.replace("</name>", flags))
+    ((coco,),) = read(tmp_path, "coco", edit=lambda text: text.replace('"iscrowd": 0', '"iscrowd": 1'))
+    assert (voc.labels.occlusion.tolist(), coco.labels.names.tolist()) == ([UNSURE], ["DontCare"])
+
+
+def test_label_files_pair_with_images_or_are_named(tmp_path):
+    read(tmp_path, "yolo", ["a", "b"])
+    (tmp_path / "data.yaml").unlink()
+    (tmp_path / "classes.txt").write_text("bird\nsmall drone\n")
+    (tmp_path / "labels/train/a.txt").rename(tmp_path / "labels/train/a.TXT")
+    shutil.copytree(tmp_path / "images/train", tmp_path / "images/train/.copies")
+    drives = read_labelled("yolo", tmp_path, "images/train", []).values()
+    assert [frame.labels.names.tolist() for (frame,) in drives] == [["small drone"]] * 2
+    (tmp_path / "labels/train/b.txt").rename(tmp_path / "labels/train/b.jpg.txt")
+    with pytest.raises(VodetError, match=r"b\.jpg\.txt: .*no image of this name"):
+        read_labelled("yolo", tmp_path, "images/train", [])
+
+
+def test_voc_annotations_beside_their_images(tmp_path):
+    read(tmp_path, "voc", ["a", "b"])
+    (tmp_path / "Annotations/a.xml").rename(tmp_path / "JPEGImages/a.xml")
+    drives = read_labelled("voc-folder", tmp_path, "JPEGImages", []).values()
+    assert [frame.labels.names.tolist() for (frame,) in drives] == [["Drone"], []]
 
 
 def test_yolo_boxes_lie_on_the_upright_photo(tmp_path):

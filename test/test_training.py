@@ -17,7 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from vodet_ros import Detector
 from vodet_ros.core import boxes
 from vodet_ros.core.config import BackboneConfig
-from vodet_ros.core.errors import ConfigError, DataError
+from vodet_ros.core.errors import ConfigError, VodetError
 from vodet_ros.core.weights import SHIPPED, Weights
 from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.network import Network, Prediction
@@ -138,9 +138,17 @@ def test_crops_dwell_on_what_is_found_but_not_labelled(data):
     assert sum(corpus.on_objects.draw(rng) is spot for _ in range(1000)) == pytest.approx(250, abs=50)
 
 
-def test_a_class_that_the_data_lacks_is_named(recipe, tmp_path):
-    recipe.write_text(RECIPE.replace("[Car]", "[Car, Dorne]"))
-    with pytest.raises(DataError, match=r"no image has a label 'Dorne'\. The labels are: Car"):
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("[Car]", "[Car, Dorne]", r"no image has a label 'Dorne'\. The labels are: Car"),
+        ("12288", "700", "most 'Car' boxes are under 10 px high.* Raise it to 3793"),
+        ("steps: 30", "frozen: [bakbone], steps: 30", "no parameter's name starts with 'bakbone'"),
+    ],
+)
+def test_a_recipe_that_does_not_fit_is_refused_before_training(recipe, tmp_path, old, new, words):
+    recipe.write_text(RECIPE.replace(old, new))
+    with pytest.raises(VodetError, match=words):
         Trainer(read_config(recipe), tmp_path, tmp_path / "run")
 
 
@@ -149,6 +157,8 @@ def test_another_runs_files_are_never_overwritten(recipe, tmp_path):
     Trainer(config, tmp_path, tmp_path / "run").save()
     with pytest.raises(ConfigError, match="other model settings"):
         Trainer(replace(config, model=replace(config.model, width=32)), tmp_path, tmp_path / "run")
+    with pytest.raises(ConfigError, match="another start"):
+        Trainer(replace(config, start_from="backbone"), tmp_path, tmp_path / "run")
     (tmp_path / "run/checkpoint.pt").unlink()
     with pytest.raises(ConfigError, match="no checkpoint to resume"):
         Trainer(config, tmp_path, tmp_path / "run")

@@ -36,9 +36,13 @@ def test_the_scorer_equals_the_oracle(data):
     assert 100 * np.mean(list(scores.values())) == pytest.approx(72.14, abs=0.02)
 
 
-@pytest.mark.parametrize(("left", "expected"), [(200, 0.5), (100, 1)], ids=["a false alarm", "on a difficult object"])
+@pytest.mark.parametrize(
+    ("left", "expected"), [(200, 0.5), (100, 1), (400, 1)], ids=["alone", "on a difficult dog", "in a crowd"]
+)
 def test_what_counts_as_a_false_alarm(left, expected):
-    truth = Labels.of([Label("dog", 0, 0, 50, 50), Label("dog", 100, 0, 150, 50, UNSURE)])
+    truth = Labels.of(
+        [Label("dog", 0, 0, 50, 50), Label("dog", 100, 0, 150, 50, UNSURE), Label("DontCare", 300, 0, 600, 90)]
+    )
     xyxy = np.array([[left, 0, left + 50, 50], [0, 0, 50, 50]])
     found = Detections(xyxy, np.array([0.9, 0.8]), np.array(["dog", "dog"]), np.arange(2))
     assert precision([(truth, found)], "dog").tolist() == [expected] * 11

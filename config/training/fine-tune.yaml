@@ -1,6 +1,7 @@
 # Teaches shipped weights your own classes. Copy it, and change `classes` and `sources` (docs/own-data.md).
 model:
   classes: [drone, bird]
+  pixels: 122880  # the area to which frames are shrunk: raise it for small objects
 start_from: kitti-fast
 sources:
   - {format: yolo, path: my-data, split: images/train}

@@ -15,7 +15,7 @@ from vodet_ros.core.errors import ConfigError
 def evaluate(
     model: Annotated[str, typer.Argument(help="A preset's name, or a weights file.")],
     data: Annotated[Path, typer.Option(help="The data set's folder.")] = Path("data/kitti"),
-    format: Annotated[str, typer.Option(help="kitti, kitti-folder, voc, voc-street, coco or yolo.")] = "kitti",
+    format: Annotated[str, typer.Option(help="As in a recipe, such as voc, coco or yolo.")] = "kitti",
     fps: Annotated[float | None, typer.Option(min=0.001, help="The images are numbered frames, at this rate.")] = None,
     split: Annotated[str, typer.Option(help="The part to score, as in a recipe.")] = "val",
     without: Annotated[str | None, typer.Option(help="Leave out the drives of this split.")] = None,
@@ -36,6 +36,7 @@ def evaluate(
     from vodet_ros.core.weights import Weights
     from vodet_ros.datasets.formats import Format, read_labelled
     from vodet_ros.datasets.kitti import FRAME_NS
+    from vodet_ros.datasets.labelled import DONT_CARE
     from vodet_ros.evaluation.kitti_ap import MIN_IOU
     from vodet_ros.evaluation.kitti_report import KittiReport
     from vodet_ros.evaluation.run import SCORE_THRESHOLD, detect_drives
@@ -53,7 +54,7 @@ def evaluate(
         raise ConfigError("--forecast and --uniform-stamps count in KITTI's frames, so they need --format kitti.")
     if forecast > (reach := weights.config.max_gap_ns // FRAME_NS):
         raise ConfigError(f"--forecast: this model's max_gap allows at most {reach} frames, got {forecast}.")
-    read = partial(read_labelled, kind, data, names=classes, fps=fps)
+    read = partial(read_labelled, kind, data, names=[DONT_CARE, *classes], fps=fps)
     left_out = read(without) if without else {}
     drives = {name: frames for name, frames in read(split).items() if name not in left_out}
     detector = Detector.load(model, score_threshold=SCORE_THRESHOLD, device=device, engine=engine)

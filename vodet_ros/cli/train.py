@@ -26,7 +26,11 @@ def train(
     if not trainer.leads:
         deque(trainer.run(), maxlen=0)
         return
-    if trainer.step:
+    if trainer.step >= trainer.total_steps:
+        if not trainer.weights_path.exists():
+            trainer.save()
+        print("This run finished earlier, so nothing was trained. Choose another --out for a new one.")
+    elif trainer.step:
         print(f"Resuming at step {trainer.step} of {trainer.total_steps}.")
     try:
         with progress_bar() as bar:

@@ -8,13 +8,16 @@ from pathlib import Path
 from vodet_ros.core.config import parse
 from vodet_ros.core.errors import DataError
 from vodet_ros.core.text import read_text
-from vodet_ros.datasets.labelled import UNSURE, Drives, Label, still
+from vodet_ros.datasets.labelled import DONT_CARE, Drives, Label, still
+from vodet_ros.media.image_file import read_size
 
 
 @dataclass(frozen=True)
 class _Image:
     id: int | str
     file_name: str
+    width: int | None = None
+    height: int | None = None
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,12 @@ def read_coco(root: Path, split: str) -> Drives:
         where, (left, top, width, height) = f"{path}: annotations.{index}", entry.bbox
         if entry.image_id not in images or entry.category_id not in names:
             raise DataError(f"{where}: no image {entry.image_id!r}, or no category {entry.category_id!r}.")
-        label = Label(names[entry.category_id], left, top, left + width, top + height, UNSURE * entry.iscrowd)
+        label = Label(DONT_CARE if entry.iscrowd else names[entry.category_id], left, top, left + width, top + height)
         labels[images[entry.image_id].file_name].append(label.checked(where))
     drives: Drives = {}
     for index, image in enumerate(file.images):
-        drives |= still(f"{path}: images.{index}", root / image.file_name, labels[image.file_name])
+        drives |= still(where := f"{path}: images.{index}", root / image.file_name, labels[image.file_name])
+        height, width = read_size(root / image.file_name)
+        if (image.width or width, image.height or height) != (width, height):
+            raise DataError(f"{where}: labelled at {image.width}x{image.height}, but the image is {width}x{height}.")
     return drives

@@ -12,15 +12,16 @@ from vodet_ros.core.errors import DataError
 from vodet_ros.datasets.coco import read_coco
 from vodet_ros.datasets.kitti import read_kitti, read_kitti_folder
 from vodet_ros.datasets.labelled import Drives, LabelledFrame
-from vodet_ros.datasets.voc import read_voc
+from vodet_ros.datasets.voc import read_voc, read_voc_folder
 from vodet_ros.datasets.voc_street import read_voc_street
 from vodet_ros.datasets.yolo import read_yolo
 
-Format = Literal["kitti", "kitti-folder", "voc", "voc-street", "coco", "yolo"]
+Format = Literal["kitti", "kitti-folder", "voc", "voc-folder", "voc-street", "coco", "yolo"]
 _READERS = {
     "kitti": read_kitti,
     "kitti-folder": read_kitti_folder,
     "voc": read_voc,
+    "voc-folder": read_voc_folder,
     "voc-street": read_voc_street,
     "coco": read_coco,
     "yolo": read_yolo,
@@ -29,6 +30,8 @@ _READERS = {
 
 def read_labelled(format: Format, root: Path, split: str, names: Iterable[str], fps: float | None = None) -> Drives:
     """Labels that are among `names` in any letter case are spelt as there. With `fps`, images are video frames."""
+    if fps and format == "kitti":
+        raise DataError("fps: leave it out for the format kitti, whose mapping gives the times.")
     drives = _READERS[format](root, split)  # type: ignore[operator]
     if not drives:
         raise DataError(f"{root}: {split} has no images.")
@@ -50,4 +53,6 @@ def _sequences(frames: list[LabelledFrame], fps: float) -> Drives:
             raise DataError(f"{frame.path}: with fps set, an image's name must end in its frame number.")
         timed = replace(frame, stamp_ns=round(int(match[2]) * 1e9 / fps))
         drives.setdefault(f"{frame.path.parent}/{match[1]}", []).append(timed)
+    if len(drives) == len(frames):
+        raise DataError(f"{frames[0].path.parent}: with fps set, some names must differ in a final number only.")
     return {name: sorted(drive, key=lambda frame: frame.stamp_ns) for name, drive in drives.items()}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vodet_ros.core.errors import DataError
 from vodet_ros.core.text import read_rows, read_text
-from vodet_ros.datasets.labelled import Drives, Label, LabelledFrame, Labels, images_in, still
+from vodet_ros.datasets.labelled import Drives, Label, LabelledFrame, Labels, paired, still
 from vodet_ros.media.kitti import FRAME_NS
 
 _TYPES = ("Car", "Van", "Truck", "Pedestrian", "Person_sitting", "Cyclist", "Tram", "Misc", "DontCare")
@@ -38,9 +38,8 @@ def read_kitti(root: Path, split: str) -> Drives:
 def read_kitti_folder(root: Path, split: str) -> Drives:
     """Read `root/<split>/image_2` and `label_2` as unrelated stills, whose classes may have any names."""
     drives: Drives = {}
-    for image in images_in(images := root / split / "image_2"):
-        path = root / split / "label_2" / image.relative_to(images).with_suffix(".txt")
-        drives |= still(path, image, [_read_object(where, words) for where, words in read_rows(path)])
+    for image, path in paired(root / split / "image_2", root / split / "label_2", ".txt"):
+        drives |= still(path, image, [_read_object(where, words) for where, words in (read_rows(path) if path else [])])
     return drives
 
 

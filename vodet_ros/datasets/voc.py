@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from vodet_ros.core.errors import DataError
 from vodet_ros.core.text import read_rows
-from vodet_ros.datasets.labelled import UNSURE, Drives, Label, images_in, still
+from vodet_ros.datasets.labelled import UNSURE, Drives, Label, images_in, paired, still
 
 
 def read_annotation(path: Path) -> list[Label]:
@@ -31,9 +31,17 @@ def read_voc(root: Path, split: str, read: Callable[[Path], list[Label]] = read_
     return drives
 
 
+def read_voc_folder(root: Path, split: str) -> Drives:
+    """Read the folder `root/<split>`, in which each annotation lies beside its image."""
+    drives: Drives = {}
+    for image, path in paired(root / split, root / split, ".xml"):
+        drives |= still(path, image, read_annotation(path) if path else [])
+    return drives
+
+
 def _read_object(where: str, element: ElementTree.Element) -> Label:
-    def number(tag: str, default: str = "") -> float:
-        text = element.findtext(tag, "").strip() or default
+    def number(tag: str) -> float:
+        text = element.findtext(tag, "").strip()
         try:
             return float(text)
         except ValueError:
@@ -42,6 +50,6 @@ def _read_object(where: str, element: ElementTree.Element) -> Label:
     if not (name := element.findtext("name", "").strip()):
         raise DataError(f"{where}: it has no name.")
     left, top, right, bottom = (number(f"bndbox/{tag}") for tag in ("xmin", "ymin", "xmax", "ymax"))
-    occlusion, truncation = UNSURE if number("difficult", "0") else 0, number("truncated", "0")
+    difficult, cut = (element.findtext(tag, "").strip().lower() in ("1", "true") for tag in ("difficult", "truncated"))
     # VOC counts pixels from 1, and includes the last.
-    return Label(name, left - 1, top - 1, right, bottom, occlusion, truncation).checked(where)
+    return Label(name, left - 1, top - 1, right, bottom, UNSURE * difficult, cut).checked(where)

@@ -7,7 +7,7 @@ import numpy as np
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.detections import Detections
-from vodet_ros.datasets.labelled import UNSURE, Labels
+from vodet_ros.datasets.labelled import DONT_CARE, UNSURE, Labels
 
 _MIN_IOU = 0.5
 RECALLS = np.linspace(0, 1, 11)
@@ -28,9 +28,11 @@ def _verdicts(truth: Labels, found: Detections, name: str) -> Iterator[tuple[flo
     """The score of each detection that counts, and whether it is a hit."""
     rows, claimed = truth.names == name, set()
     iou, unsure = boxes.iou(found.xyxy, truth.xyxy[rows]), truth.occlusion[rows] == UNSURE
+    excused = (boxes.covered(found.xyxy, truth.xyxy[truth.names == DONT_CARE]) > _MIN_IOU).any(axis=1)
     for row in np.argsort(-found.scores, kind="stable"):
         if iou[row].max(initial=0) <= _MIN_IOU:
-            yield found.scores[row], False
+            if not excused[row]:
+                yield found.scores[row], False
         elif not unsure[best := iou[row].argmax()]:
             yield found.scores[row], best not in claimed
             claimed.add(best)

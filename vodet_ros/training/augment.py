@@ -15,7 +15,7 @@ IGNORED = -1
 """The class of a region in which a detection is neither right nor wrong."""
 
 _MIN_VISIBLE = 0.35
-_MIN_HEIGHT_PX = 10
+MIN_HEIGHT_PX = 10
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -42,7 +42,7 @@ class View:
         whole = np.sort(source.xyxy.reshape(-1, 2, 2) * self.zoom_xy + shift, axis=1).reshape(-1, 4)
         xyxy = boxes.clip(whole, *self.size_wh)
         visible = boxes.area(xyxy)
-        usable = (visible >= _MIN_VISIBLE * boxes.area(whole)) & (xyxy[:, 3] - xyxy[:, 1] >= _MIN_HEIGHT_PX)
+        usable = (visible >= _MIN_VISIBLE * boxes.area(whole)) & (xyxy[:, 3] - xyxy[:, 1] >= MIN_HEIGHT_PX)
         return Picture(rgb, xyxy[visible > 0], np.where(usable, source.classes, IGNORED)[visible > 0])
 
 

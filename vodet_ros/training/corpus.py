@@ -12,12 +12,12 @@ from vodet_ros.core.arrays import Array
 from vodet_ros.core.errors import DataError
 from vodet_ros.datasets.formats import read_labelled
 from vodet_ros.datasets.labelled import UNSURE, LabelledFrame
-from vodet_ros.media.image_file import read_image
-from vodet_ros.training.augment import IGNORED, Picture
+from vodet_ros.media.image_file import read_image, read_size
+from vodet_ros.training.augment import IGNORED, MIN_HEIGHT_PX, Picture
 from vodet_ros.training.config import SourceConfig, TrainConfig
 
 _OCCLUSION_PARTLY = 1
-_MAX_LISTED = 30
+_MAX_LISTED, _HEIGHT_SAMPLE = 30, 200
 _ZOOM_SPREAD = 0.6, 1.4
 
 
@@ -28,6 +28,9 @@ class Spot(NamedTuple):
     drive: list[LabelledFrame]
     position: int
     xyxy: Array | None
+
+    def size_wh(self) -> Array:
+        return np.array(read_size(self.drive[self.position].path)[::-1])
 
 
 class _Lottery:
@@ -56,12 +59,12 @@ class Corpus:
                 by_drive = [_objects(name, _frames(source, drive)) for drive in drives]
                 # A drive shows the same few objects again and again, so its share grows only as the root of its count.
                 tickets = [(spot, len(spots) ** -0.5) for spots in by_drive for spot in spots]
+                if tickets and name in config.model.classes:
+                    self._check_height(name, [spot for spot, _ in tickets])
                 on_objects += _shared(source.weight * weight, tickets)
-        if absent := [name for name in config.model.classes if name not in present]:
+        if absent := [name for name in aims if name not in present]:
             there = ", ".join(sorted(present)[:_MAX_LISTED]) or "none"
-            raise DataError(
-                f"{data}: no image has a label {absent[0]!r}. The labels are: {there}. Check model.classes."
-            )
+            raise DataError(f"{data}: no image has a label {absent[0]!r}. The labels are: {there}. Check the recipe.")
         if not on_objects:
             raise DataError(f"{data}: every object is marked as difficult or largely hidden, or has no area.")
         self.frames, self._objects = [spot for spot, _ in anywhere], on_objects
@@ -74,6 +77,15 @@ class Corpus:
     def zoom_range(self, source: SourceConfig, image_wh: Array) -> tuple[float, float]:
         at_run_time = (self._pixels / image_wh.prod()) ** 0.5
         return source.zoom or (_ZOOM_SPREAD[0] * at_run_time, _ZOOM_SPREAD[1] * at_run_time)
+
+    def _check_height(self, name: str, spots: list[Spot]) -> None:
+        sample = spots[:: 1 + len(spots) // _HEIGHT_SAMPLE]
+        shares = [np.ptp(spot.xyxy[1::2]) / spot.size_wh().prod() ** 0.5 for spot in sample if spot.xyxy is not None]
+        if (height := np.median(shares) * self._pixels**0.5) < MIN_HEIGHT_PX:
+            raise DataError(
+                f"model.pixels: at {self._pixels}, most {name!r} boxes are under {MIN_HEIGHT_PX} px high, too small to "
+                f"learn. Raise it to {self._pixels * (2 * MIN_HEIGHT_PX / height) ** 2:.0f}, or crop the images."
+            )
 
     def picture(self, frame: LabelledFrame) -> Picture:
         """The frame with its labels as class numbers. Labels that are neither a class nor ignored are background."""

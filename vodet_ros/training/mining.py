@@ -26,7 +26,7 @@ def false_alarms(network: Network, corpus: Corpus, rng: Generator) -> list[tuple
     for index in rng.permutation(len(corpus.frames))[:_MAX_FRAMES]:
         spot = corpus.frames[index]
         rgb, truth, true_classes = corpus.picture(spot.drive[spot.position])
-        size_wh = np.array(rgb.shape[1::-1])
+        size_wh = spot.size_wh()
         image = fit(rgb, round(size_wh.prod() * math.prod(corpus.zoom_range(spot.source, size_wh))))
         found = network(torch.from_numpy(image[None]).to(device), None, unused, unused)
         cells = (part[0].flatten(1).float().cpu().numpy() for part in (found.xyxy, found.logits.sigmoid()))

@@ -119,7 +119,7 @@ def _any_gap(rng: Generator) -> float:
 def _aim(rng: Generator, corpus: Corpus, spot: Spot, crop_hw: tuple[int, int]) -> View:
     """A random window that holds the spot's object and stays, as far as it can, inside the image."""
     size_wh = crop_hw[::-1]
-    image_wh = np.array(corpus.picture(spot.drive[spot.position]).rgb.shape[1::-1])
+    image_wh = spot.size_wh()
     zoom = random_zoom(rng, log_uniform(rng, *corpus.zoom_range(spot.source, image_wh)))
     half = np.array(size_wh) / np.abs(zoom) / 2
     if spot.xyxy is None:

@@ -54,6 +54,10 @@ class Trainer:
         device = self._accelerator.device
         network = Network(config.model) if resuming else starting_network(config, self._corpus)
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        names = [name for name, _ in network.named_parameters()]
+        for prefix in (prefix for stage in config.stages for prefix in stage.frozen):
+            if not any(name.startswith(prefix) for name in names):
+                raise ConfigError(f"frozen: no parameter's name starts with {prefix!r}. The first is {names[0]}.")
         self._average = copy.deepcopy(self._network)
         self._optimizer = _optimizer(self._network)
         if resuming:
@@ -75,7 +79,7 @@ class Trainer:
         parts = {name: part.state_dict() for name, part in self._parts().items()}
         facts = {"format": _CHECKPOINT_FORMAT, "step": self.step, "model": asdict(self.config.model)}
         with atomic(self.checkpoint_path) as partial:
-            torch.save(parts | facts, partial)
+            torch.save(parts | facts | {"inputs": self._inputs()}, partial)
         self._average.to_weights(self.command).save(self.weights_path)
 
     def _run_stage(self, number: int, journal: Journal | None) -> Iterator[float]:
@@ -102,6 +106,10 @@ class Trainer:
                 self.save()
             yield loss
 
+    def _inputs(self) -> list[str]:
+        """What a resumed run must share with its checkpoint, besides the model."""
+        return [self.config.start_from, *(f"{one.format} {one.path} {one.split}" for one in self.config.sources)]
+
     def _parts(self) -> dict[str, Any]:
         return {"network": self._network, "average": self._average, "optimizer": self._optimizer}
 
@@ -115,6 +123,8 @@ class Trainer:
             raise VodetError(f"{self.checkpoint_path}: checkpoint format {version} is newer. Upgrade vodet_ros.")
         if parse(ModelConfig, model, self.checkpoint_path) != self.config.model:
             raise ConfigError(f"{self.checkpoint_path} belongs to other model settings. Choose another folder.")
+        if checkpoint["inputs"] != self._inputs():
+            raise ConfigError(f"{self.checkpoint_path} has other sources or another start. Choose another folder.")
         for name, part in self._parts().items():
             part.load_state_dict(checkpoint[name])
 
