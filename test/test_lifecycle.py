@@ -1,10 +1,12 @@
 """The node's start, transitions, faults and end."""
 
 import signal
+import subprocess
 import time
+from functools import partial
 
 import pytest
-from helpers import assert_one_line_error, vodet
+from helpers import VODET, assert_one_line_error, vodet
 from lifecycle_msgs.msg import Transition
 from rig import MS, memory_mb, tiny
 from safetensors.numpy import save
@@ -70,6 +72,18 @@ def test_a_signal_stops_the_node_within_two_seconds(rig, small_model, number, do
     assert process.wait(20) == 0
     assert time.monotonic() - start < 2
     assert "Traceback" not in rig.log
+
+
+@pytest.mark.parametrize(("inherited", "status", "left"), [(signal.SIG_DFL, 130, []), (signal.SIG_IGN, 0, ["a.jsonl"])])
+def test_a_hang_up_leaves_no_partial_result_and_nohup_outlives_it(
+    footage, small_model, tmp_path, inherited, status, left
+):
+    command = [*VODET, "detect", footage, "--model", small_model, "--threads", "1", "-o", tmp_path / "a.jsonl"]
+    process = subprocess.Popen(command, preexec_fn=partial(signal.signal, signal.SIGHUP, inherited))
+    while process.poll() is None and not any(tmp_path.glob(".vodet-*/a.jsonl")):
+        time.sleep(0.01)
+    process.send_signal(signal.SIGHUP)
+    assert (process.wait(120), [path.name for path in tmp_path.iterdir()]) == (status, left)
 
 
 def test_an_engine_fault_publishes_nothing_and_the_node_recovers_or_exits(rig, small_model):

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 
 from vodet_ros.core.errors import VodetError, explain
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _NODE_GRACE_S = 1.2
 
 
@@ -37,8 +36,7 @@ def _plain_exit() -> Iterator[None]:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    for number in _SIGNALS:
-        signal.signal(number, _interrupt)
+    _on_signals(_interrupt)
     try:
         yield
     except KeyboardInterrupt:
@@ -57,8 +55,7 @@ def _prompt_stop() -> Iterator[None]:
         sys.unraisablehook = lambda _: None  # an interrupt that lands in a finaliser would print a traceback
         _interrupt(then=deadline.start)
 
-    for number in _SIGNALS:
-        signal.signal(number, stop)
+    _on_signals(stop)
     try:
         yield
     finally:
@@ -68,7 +65,13 @@ def _prompt_stop() -> Iterator[None]:
 
 def _interrupt(*_: object, then: Callable[[], None] = lambda: None) -> None:
     """Only the first signal interrupts: a terminal and a launcher may each send one, and cleaning up must finish."""
-    for number in _SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+    _on_signals(signal.SIG_IGN)
     then()
     raise KeyboardInterrupt
+
+
+def _on_signals(handler: Callable[..., None] | signal.Handlers) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it
+        signal.signal(signal.SIGHUP, handler)
