@@ -25,6 +25,13 @@ def test_reliability_follows_the_camera(rig, small_model):
         assert to_ns(rig.ask(tiny(stamp_ns)).header.stamp) == stamp_ns
 
 
+def test_a_remapped_camera_is_followed_when_another_rule_takes_its_name(rig, small_model):
+    rig.start_camera(BEST_EFFORT)
+    rig.start_node(model=small_model, image_topic="input", remap=["input:=image", "image:=input"])
+    rig.await_match(BEST_EFFORT)
+    assert to_ns(rig.ask(tiny(7)).header.stamp) == 7
+
+
 def test_the_type_follows_the_camera_and_h264_is_refused(rig, small_model, clip):
     rig.start_node(model=small_model, score_threshold=0.01)
     rig.start_camera(kind=CompressedImage)

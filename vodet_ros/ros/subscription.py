@@ -48,7 +48,7 @@ class ImageSubscription:
         self._node.destroy_subscription(self._subscription)
 
     def poll(self) -> None:
-        publishers = self._node.get_publishers_info_by_topic(self._topic)
+        publishers = self._node.get_publishers_info_by_topic(self._given)  # rclpy remaps it
         ids = {bytes(info.endpoint_gid) for info in publishers}
         if ids - self._publisher_ids:
             self._new_publisher_s = time.monotonic()
