@@ -30,9 +30,11 @@ def test_launch_replays_a_source(rig, clip, tmp_path):
     with write_video(tmp_path / "a: clip.mp4") as add:
         for number, frame in enumerate(clip):
             add(frame._replace(stamp_ns=number * 400_000_000))
-    settings = ["image_topic:=/cam", "threads:=2", "score_threshold:=1e-2", "classes:=[Car]", "rate:=2"]
-    settings += [f"namespace:={rig.namespace}", "model:=kitti-fast"]
+    settings = ["image_topic:=[/cam]", "threads:=2", "score_threshold:=1e-2", "classes:=[Car]", "rate:=2"]
+    settings += [f"namespace:={rig.namespace}", "model:=kitti-fast", "autostart:=false"]
     launch = rig.run(*LAUNCH, f"source:={tmp_path}/a: clip.mp4", *settings)
+    assert rig.change(label="configure")  # its reply shows that the node has discovered the rig, so no answer is lost
+    assert rig.change(label="activate")
     rig.wait(lambda: rig.answers and to_ns(rig.answers[-1].header.stamp) == 11 * 400_000_000)
     assert all(answer.detections for answer in rig.answers)
     assert len(rig.answers) == 12

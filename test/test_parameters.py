@@ -88,6 +88,8 @@ def test_values_work_as_people_type_them():
     settings = read(threads=2, forecast_rate=30, score_threshold="1e-2", rotation=[0, 180], image_topic="/a/i, /b/i,")
     assert (settings.threads, settings.forecast_rate, settings.score_threshold) == ("2", 30, 0.01)
     assert settings.mounts() == [("/a/i", "/a", 0), ("/b/i", "/b", 180)]
+    for topics in ("[/a/i,/b/i]", "['/a/i', \"/b/i\"]"):  # as the launch file passes them on
+        assert read(image_topic=topics, rotation="0,180").mounts() == settings.mounts()
 
 
 def test_a_cameras_outputs_sit_under_its_namespace():

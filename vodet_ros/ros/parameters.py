@@ -45,7 +45,8 @@ LAUNCH_ARGUMENTS = {
 
 
 def split(text: str) -> list[str]:
-    return [word for part in text.split(",") if (word := part.strip())]
+    """The items of `a,b` or `['a', 'b']`, which is still text when it is a launch argument."""
+    return [word for part in text.strip().strip("[]").split(",") if (word := part.strip().strip("'\""))]
 
 
 def output_prefixes(topics: list[str]) -> list[str]:
