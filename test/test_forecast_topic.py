@@ -18,11 +18,11 @@ def forecasts(rig):
 def test_the_forecast_follows_sim_time_and_stops_after_max_gap(rig, forecasts, detector, clip):
     clock = rig.node.create_publisher(Clock, "/clock", 10)
     rig.connect(score_threshold=0.1, device="cpu", use_sim_time=True, forecast_rate=50)
-    stream = detector.stream()
+    stream, max_gap_ms = detector.stream(), detector.config.max_gap_ns // MS
     for frame in clip[:3]:
         rig.ask(image_message(frame, "front"))
         stream.step(frame.rgb, frame.stamp_ns)
-    times_ns = [clip[2].stamp_ns + ms * MS for ms in (-1, 30, 500, 501)]
+    times_ns = [clip[2].stamp_ns + ms * MS for ms in (-1, 30, max_gap_ms, max_gap_ms + 1)]
     for now_ns in times_ns:
         count, tick = len(forecasts), Clock(clock=to_stamp(now_ns))
         clock.publish(tick)

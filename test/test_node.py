@@ -16,7 +16,6 @@ from rig import MS, ros_message, tiny
 from sensor_msgs.msg import CompressedImage, Image
 from std_srvs.srv import Trigger
 
-from vodet_ros import Detector
 from vodet_ros.core.detections import Detections
 from vodet_ros.datasets.kitti import read_kitti
 from vodet_ros.evaluation.kitti_ap import precision
@@ -118,13 +117,13 @@ def test_sizes_may_change_in_mid_stream_and_blank_frames_are_empty(rig, small_mo
     assert rig.status(lambda status: status["answered"] == len(sizes))["resets_resized"] == len(sizes) - 1
 
 
-def test_the_reset_service_starts_afresh_under_new_ids(rig, small_model, clip):
-    rig.connect(model=small_model, score_threshold=0.01)
+def test_the_reset_service_starts_afresh_under_new_ids(rig, detector, clip):
+    rig.connect(score_threshold=0.1, device="cpu")
     before = read_detections(rig.ask(image_message(clip[0], "camera")))
     assert rig.call(Trigger, "reset").success
     after = read_detections(rig.ask(image_message(clip[1], "camera")))
-    fresh = Detector.load(small_model, score_threshold=0.01).stream().step(clip[1].rgb, 0)
-    assert_same_boxes(after, fresh, 0.01)
+    fresh = detector.stream().step(clip[1].rgb, 0)
+    assert_same_boxes(after, fresh, 0.1)
     assert after.ids.min() > before.ids.max()
 
 
@@ -136,9 +135,9 @@ def test_past_sixteen_frame_ids_the_least_recent_is_forgotten(rig, small_model):
     assert "limit of 16 frame_ids" in rig.log
 
 
-def test_the_debug_image_shows_the_answer(rig, small_model, clip):
+def test_the_debug_image_shows_the_answer(rig, clip):
     pictures = rig.collect(Image, "vodet/debug_image")
-    rig.connect(model=small_model, score_threshold=0.01)
+    rig.connect(score_threshold=0.1, device="cpu")
     answer = rig.ask(image_message(clip[0], "camera"))
     rig.wait(lambda: pictures)
     assert (pictures[0].header, pictures[0].encoding, len(answer.detections) > 0) == (answer.header, "rgb8", True)
@@ -156,13 +155,20 @@ def test_a_1080p_image_message_is_built_in_a_few_ms():
     assert min(costs_s) < 0.01
 
 
-def test_the_manuals_subscriber_prints_the_detections(rig, small_model, clip):
+def test_the_manuals_subscriber_prints_the_detections(rig, clip):
     code = (Path(__file__).parents[1] / "docs/ros.md").read_text().split("```python")[1].split("```")[0]
     rig.run(sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={rig.namespace}")
-    rig.wait(lambda: rig.node.count_subscribers(rig.subscription.topic_name) == 2)
-    rig.connect(model=small_model, score_threshold=0.01)
-    first = rig.ask(image_message(clip[0], "camera")).detections[0].results[0].hypothesis
-    rig.wait(lambda: f"{first.class_id} #1 {first.score:.2f} at (" in rig.log)
+    rig.connect(score_threshold=0.1, device="cpu")
+    lines = []
+
+    def printed():  # it keeps asking, because nothing shows when the node has discovered the subscriber
+        first = rig.ask(image_message(clip[0], "camera")).detections[0]
+        best = first.results[0].hypothesis
+        lines.append(f"{best.class_id} #{first.id} {best.score:.2f} at (")
+        rig.idle(0.2)
+        return any(line in rig.log for line in lines)
+
+    rig.wait(printed)
 
 
 def test_topics_can_be_remapped(rig, small_model):

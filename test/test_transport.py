@@ -32,8 +32,8 @@ def test_a_remapped_camera_is_followed_when_another_rule_takes_its_name(rig, sma
     assert to_ns(rig.ask(tiny(7)).header.stamp) == 7
 
 
-def test_the_type_follows_the_camera_and_h264_is_refused(rig, small_model, clip):
-    rig.start_node(model=small_model, score_threshold=0.01)
+def test_the_type_follows_the_camera_and_h264_is_refused(rig, clip):
+    rig.start_node(score_threshold=0.1, device="cpu")
     rig.start_camera(kind=CompressedImage)
     rig.await_match()
     image = ros_message(compressed(clip[0].rgb, ".jpg", "rgb8; jpeg compressed bgr8"), 0)
@@ -88,16 +88,16 @@ def test_a_slow_model_answers_the_latest_frame_and_counts_the_rest(rig, small_mo
     assert (status["resets_first"], status["resets_gap"]) == (1, 0)
 
 
-def test_queue_all_answers_every_frame_of_a_looped_replay_as_python_does(rig, small_model, clip):
-    rig.connect(model=small_model, score_threshold=0.01, queue="all", max_gap=0.1, depth=100)
+def test_queue_all_answers_every_frame_of_a_looped_replay_as_python_does(rig, clip):
+    rig.connect(score_threshold=0.1, device="cpu", queue="all", max_gap=0.1, depth=100)
     for frame in clip * 3:
         rig.camera.publish(image_message(frame, "camera"))
     rig.wait(lambda: len(rig.answers) == 3 * len(clip))
-    stream = Detector.load(small_model, score_threshold=0.01, max_gap=0.1).stream()
+    stream = Detector.load(score_threshold=0.1, device="cpu", max_gap=0.1).stream()
     expected = [stream.step(frame.rgb, frame.stamp_ns) for frame in clip]
     found = list(map(read_detections, rig.answers))
     for got, wanted in zip(found, expected * 3, strict=True):
-        assert_same_boxes(got, wanted, 0.01)
+        assert_same_boxes(got, wanted, 0.1)
     ids = [{track for one in found[start : start + len(clip)] for track in one.ids} for start in (0, 12, 24)]
     assert 0 < max(ids[0]) < min(ids[1]) <= max(ids[1]) < min(ids[2])
     status = rig.status(lambda status: status["answered"] == len(found))
