@@ -28,10 +28,10 @@ def _verdicts(truth: Labels, found: Detections, name: str) -> Iterator[tuple[flo
     """The score of each detection that counts, and whether it is a hit."""
     rows, claimed = truth.names == name, set()
     iou, unsure = boxes.iou(found.xyxy, truth.xyxy[rows]), truth.occlusion[rows] == UNSURE
-    excused = (boxes.covered(found.xyxy, truth.xyxy[truth.names == DONT_CARE]) > _MIN_IOU).any(axis=1)
+    covered = boxes.covered(found.xyxy, truth.xyxy[truth.names == DONT_CARE])
     for row in np.argsort(-found.scores, kind="stable"):
         if iou[row].max(initial=0) <= _MIN_IOU:
-            if not excused[row]:
+            if covered[row].max(initial=0) <= _MIN_IOU:
                 yield found.scores[row], False
         elif not unsure[best := iou[row].argmax()]:
             yield found.scores[row], best not in claimed
