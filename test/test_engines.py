@@ -8,8 +8,10 @@ import torch
 from helpers import assert_identical, assert_same_boxes
 
 from vodet_ros import Detector
+from vodet_ros.core.config import ModelConfig
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.media.source import open_source
+from vodet_ros.model.network import Network
 
 GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"))
 
@@ -27,6 +29,18 @@ def test_the_engines_agree(request, detector, source, device):
         objects += len(found)
     assert objects >= 12
     np.testing.assert_allclose(ours.state, theirs.state.cpu(), atol=2e-3)
+
+
+@pytest.mark.parametrize("temporal", ["none", "convgru"])
+def test_an_ablated_network_runs_on_onnx_runtime(temporal, clip, tmp_path):
+    Network(ModelConfig(temporal=temporal, pixels=12_000)).to_weights().save(tmp_path / "ablated.safetensors")
+    streams = [
+        Detector.load(tmp_path / "ablated.safetensors", engine=name).stream() for name in ("onnxruntime", "torch")
+    ]
+    for stream in streams:
+        for frame in clip[:2]:
+            stream.step(frame.rgb, frame.stamp_ns)
+    np.testing.assert_allclose(streams[0].state, streams[1].state.cpu(), atol=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,16 @@ def test_each_sample_decays_over_its_own_gap(method, steps, error):
     torch.testing.assert_close(evidence[:, 0, 1, 1], torch.exp(-dt_s))
 
 
+def test_absorbing_the_normalisation_changes_only_the_border():
+    backbone, image = Network(KITTI).backbone.eval(), inputs(KITTI)[0]
+    stems = []
+    backbone.encoder.conv_stem.register_forward_hook(lambda _, __, output: stems.append(output[..., 1:, 1:].clone()))
+    backbone(image)
+    backbone.absorb_normalisation()
+    backbone(image)
+    torch.testing.assert_close(*stems, atol=1e-4, rtol=0)
+
+
 def test_transport_moves_the_state_and_knows_nothing_of_what_enters():
     field = torch.arange(1.0, 13).view(1, 1, 3, 4)
     flow = torch.tensor([-1.0, 1.0]).view(1, 2, 1, 1).expand(1, 2, 3, 4)  # it came from one left and one down

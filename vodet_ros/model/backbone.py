@@ -14,6 +14,7 @@ class Backbone(nn.Module):
 
     mean: Tensor
     gain: Tensor
+    _takes_raw_pixels = False
 
     def __init__(self, config: BackboneConfig, pretrained: bool) -> None:
         super().__init__()
@@ -33,4 +34,13 @@ class Backbone(nn.Module):
         encoder.train()
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        return self.encoder((image.permute(0, 3, 1, 2).float() - self.mean) * self.gain)
+        pixels = image.permute(0, 3, 1, 2).float()
+        return self.encoder(pixels if self._takes_raw_pixels else (pixels - self.mean) * self.gain)
+
+    @torch.no_grad()
+    def absorb_normalisation(self) -> None:
+        """Save two passes over the image, by scaling the first convolution. Its padding turns from grey to black."""
+        stem = next(layer for layer in self.encoder.modules() if isinstance(layer, nn.Conv2d))
+        stem.weight *= self.gain
+        stem.bias = nn.Parameter((0 if stem.bias is None else stem.bias) - (stem.weight * self.mean).sum((1, 2, 3)))
+        self._takes_raw_pixels = True

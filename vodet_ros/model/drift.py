@@ -40,5 +40,10 @@ class Drift(nn.Module):
         # The cap stops a step at its target: a longer one would overshoot, and could leave [-1, 1].
         steps = self.config.steps
         pace = (self.log_rate_hz.exp() * dt_s).clamp(max=steps)
-        times = torch.linspace(0, 1, steps + 1, device=h.device)
-        return odeint(lambda _, h: pace * (torch.tanh(self.f(h)) - h), h, times, method=self.config.method)[-1]
+
+        def slope(_: Tensor | None, h: Tensor) -> Tensor:
+            return pace * (torch.tanh(self.f(h)) - h)
+
+        if torch.jit.is_tracing() and self.config == OdeConfig(1, "euler"):
+            return h + slope(None, h)  # what odeint gives, without its copies of the state in the graph
+        return odeint(slope, h, torch.linspace(0, 1, steps + 1, device=h.device), method=self.config.method)[-1]

@@ -1,5 +1,6 @@
 """The whole detector: figure 3 of the NODE-ConvGRU paper."""
 
+import copy
 from typing import NamedTuple
 
 import torch
@@ -60,7 +61,8 @@ class Step(nn.Module):
 
     def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network = network
+        self.network = copy.deepcopy(network)
+        self.network.backbone.absorb_normalisation()
         self.eval()
 
     def forward(self, image: Tensor, state: Tensor, dt_s: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:

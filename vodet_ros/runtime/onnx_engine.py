@@ -21,7 +21,8 @@ class OnnxEngine:
 
     def run(self, image: Array, state: Array, dt_s: Array, flow: Array) -> tuple[Array, Array, Array]:
         session = self._session(*image.shape[1:3], *flow.shape[2:])
-        xyxy, scores, new_state = session.run(None, {"image": image, "state": state, "dt_s": dt_s, "flow": flow})
+        given = {"image": image, "state": state, "dt_s": dt_s, "flow": flow}  # a cell without the ODE takes fewer
+        xyxy, scores, new_state = session.run(None, {port.name: given[port.name] for port in session.get_inputs()})
         return xyxy, scores, new_state
 
     def _open(self, *sizes: int) -> onnxruntime.InferenceSession:

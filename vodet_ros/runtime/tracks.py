@@ -15,7 +15,7 @@ from vodet_ros.runtime import motion
 from vodet_ros.runtime.box_flow import coarse_origin
 
 MIN_SCORE = 0.03
-"""Unsure boxes are followed too: they hold a track together, and the answer then does not depend on the threshold."""
+"""Unsure boxes are followed too: they hold a track together, and a higher threshold then only filters."""
 
 _MIN_IOU = 0.2
 _SURE_IOU = 0.7
