@@ -1,8 +1,7 @@
 # The last run towards the shipped `kitti-fast` weights: streams, at this preset's scale (docs/training.md).
 model:
   pixels: 122880  # 640 x 192 for a KITTI camera
-  score_threshold: 0.3
-start_from: runs/kitti-stills/weights.safetensors
+start_from: runs/kitti-pruned/weights.safetensors
 sources:
   - {format: kitti, path: kitti, split: train, weight: 0.66, zoom: [0.38, 0.7]}
   - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.34, zoom: [0.12, 0.7]}

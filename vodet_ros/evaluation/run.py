@@ -17,9 +17,8 @@ from vodet_ros.datasets.kitti import FRAME_NS
 from vodet_ros.datasets.labelled import Drives, LabelledFrame, Labels
 from vodet_ros.evaluation.trial import Cue, Trial
 from vodet_ros.runtime.detector import Detector
-from vodet_ros.runtime.tracks import MIN_SCORE
 
-SCORE_THRESHOLD = MIN_SCORE
+SCORE_THRESHOLD = 0.01
 """Average precision ranks detections, so it needs the unsure ones too."""
 
 Results = dict[str, list[tuple[Labels, Detections]]]

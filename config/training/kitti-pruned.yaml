@@ -1,10 +1,10 @@
-# Prunes the wide network, and trains it on stills at the scales of both presets (docs/training.md).
+# The first run towards the shipped `kitti-fast` weights: prunes `kitti`, and trains it on stills (docs/training.md).
 model:
   backbone:
     narrow: {conv_stem: 16, blocks.1.0: 64, blocks.2.0: 128, blocks.2.1: 128, blocks.2.2: 128, blocks.2.3: 128,
              blocks.2.4: 128, blocks.2.5: 192, blocks.3.0: 256, blocks.3.1: 160, blocks.3.2: 160, blocks.3.3: 128,
              blocks.3.4: 128, blocks.3.5: 128}
-start_from: runs/kitti-wide/weights.safetensors
+start_from: kitti
 sources:
   - {format: kitti, path: kitti, split: train, weight: 0.66, zoom: [0.48, 1.25]}
   - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.34, zoom: [0.17, 0.8]}

@@ -1,6 +1,4 @@
-# The first run towards the shipped KITTI weights: the unpruned network (docs/training.md).
-model:
-  pixels: 250000  # 896 x 288 for a KITTI camera
+# The first run towards the shipped `kitti` weights (docs/training.md).
 sources:
   - {format: kitti, path: kitti, split: train, weight: 0.84, zoom: [0.55, 1.2]}
   - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.16, zoom: [0.3, 0.9]}
