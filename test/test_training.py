@@ -167,8 +167,8 @@ def test_another_runs_files_are_never_overwritten(recipe, tmp_path):
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.yaml")), ids=lambda path: path.stem)
 def test_a_shipped_recipe_reads_only_training_splits_and_gives_its_preset(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for earlier in ("kitti-long", "kitti-pruned"):
-        Weights.load("kitti").save(Path("runs", earlier, "weights.safetensors"))
+    for earlier, preset in (("kitti-long", "kitti"), ("kitti-pruned", "kitti-fast")):
+        Weights.load(preset).save(Path("runs", earlier, "weights.safetensors"))
     recipe = read_config(path)
     assert {source.split for source in recipe.sources} <= {"train", "fit", "images/train"}
     if (SHIPPED / f"{path.stem}.safetensors").exists():
