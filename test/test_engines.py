@@ -24,8 +24,8 @@ def test_the_engines_agree(request, detector, source, device):
     assert (detector.engine.name, other.engine.name) == ("onnxruntime", "torch")
     ours, theirs, objects = detector.stream(), other.stream(), 0
     for frame in frames if source == "clip" else open_source(frames):
-        found = ours.step(*frame)
-        assert_same_boxes(found, theirs.step(*frame), threshold=0.1)
+        found = ours.step(frame.rgb, frame.stamp_ns)
+        assert_same_boxes(found, theirs.step(frame.rgb, frame.stamp_ns), threshold=0.1)
         objects += len(found)
     assert objects >= 12
     np.testing.assert_allclose(ours.state, theirs.state.cpu(), atol=2e-3)
@@ -77,4 +77,4 @@ def test_a_broken_cache_costs_only_time(detector, clip, tmp_path, monkeypatch, f
         (tmp_path / "vodet_ros").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     again = Detector.load("kitti", score_threshold=0.1, device="cpu")
-    assert_identical(again.stream().step(*clip[0]), detector.stream().step(*clip[0]))
+    assert_identical(again.stream().step(clip[0].rgb, 0), detector.stream().step(clip[0].rgb, 0))

@@ -174,6 +174,6 @@ def test_a_looped_clip_gives_the_same_boxes_under_new_ids(detector, pan):
 def test_the_threshold_only_filters(detector, clip):
     strict, lenient = Detector.load("kitti", score_threshold=0.3, device="cpu").stream(), detector.stream()
     for frame in clip:
-        few, many = strict.step(*frame), lenient.step(*frame)
+        few, many = (stream.step(frame.rgb, frame.stamp_ns) for stream in (strict, lenient))
     assert 0 < len(few) == (many.scores > 0.3).sum()
     np.testing.assert_array_equal(few.xyxy, many.xyxy[: len(few)])

@@ -65,7 +65,11 @@ def test_tensors_must_fit_their_settings(tmp_path, change):
 
 
 def test_averaging_weights(tmp_path):
-    names, tool = ["kitti", "kitti-fast"], SHIPPED.parents[1] / "tools/average_weights.py"
+    names, tool = ["kitti", tmp_path / "other.safetensors"], SHIPPED.parents[1] / "tools/average_weights.py"
+    weights = Weights.load("kitti")
+    replace(
+        weights, tensors=weights.tensors | {"head.predict.weight": weights.tensors["head.predict.weight"] + 1}
+    ).save(names[1])
     command = [sys.executable, tool, tmp_path / "mean.safetensors", *names]
     subprocess.run(command, check=True)
     first, second, mean = (Weights.load(name).tensors["head.predict.weight"] for name in (*names, command[2]))
