@@ -24,6 +24,7 @@ setup(
     install_requires=[
         "av>=15",
         'backports.zstd; python_version < "3.14"',
+        "huggingface-hub>=0.23",
         "numpy>=1.21",
         "onnx>=1.15",
         "onnxruntime>=1.17",
@@ -41,8 +42,7 @@ setup(
         "torch>=2.5.0a0,<2.15" + OFF_JETSON,
         "timm>=1.0.8" + OFF_JETSON,
         "torchdiffeq>=0.2.4" + OFF_JETSON,
-        "huggingface-hub" + ON_JETSON,  # with the next, what timm needs apart from torch
-        "pyyaml" + ON_JETSON,
+        "pyyaml" + ON_JETSON,  # what timm needs apart from torch
     ],
     extras_require={
         "train": [

@@ -5,6 +5,7 @@ import typer
 from vodet_ros.cli.convert import convert
 from vodet_ros.cli.demo import demo
 from vodet_ros.cli.detect import detect
+from vodet_ros.cli.download import download
 from vodet_ros.cli.evaluate import evaluate
 from vodet_ros.cli.export import export
 from vodet_ros.cli.ros import node, play
@@ -23,6 +24,7 @@ app.command()(convert)
 app.command()(demo)
 app.command(context_settings=_PASS_ON)(node)
 app.command(context_settings=_PASS_ON)(play)
+app.command()(download)
 app.command()(export)
 app.command()(train)
 app.command("eval")(evaluate)

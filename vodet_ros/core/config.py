@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from vodet_ros.core.errors import ConfigError
+from vodet_ros.core.hub import DETR, HubFile
 
 STATE_STRIDE = 16
 """Input pixels per cell of the state and of the flow."""
@@ -26,11 +27,16 @@ class Settings:
 @dataclass(frozen=True)
 class BackboneConfig(Settings):
     name: str = "mobilenetv4_conv_small.e2400_r224_in1k"
-    """A timm model with features at strides 8, 16 and 32."""
+    """A timm model with features at strides 8, 16 and 32, or `facebook/detr-resnet-50`, which stays frozen."""
     drop_last_block: bool = True
     """Leave out a MobileNet's last, wide convolution, which only its classifier needs."""
     narrow: dict[str, Count] = field(default_factory=dict)
     """Blocks, by timm's names, that have fewer inner channels than timm gives them, and how many."""
+
+    @property
+    def hub_file(self) -> HubFile | None:
+        """Where its tensors are, if they are not in the weights file."""
+        return DETR if self.name == DETR.repository else None
 
 
 @dataclass(frozen=True)

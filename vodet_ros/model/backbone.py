@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from vodet_ros.core.config import BackboneConfig
 from vodet_ros.core.errors import ConfigError
+from vodet_ros.model.features import Features
 from vodet_ros.model.narrowing import inner_layers, keep_channels
 
 
@@ -33,9 +34,9 @@ class Backbone(nn.Module):
             self.channels = [level.shape[1] for level in encoder.eval()(torch.zeros(1, 3, 64, 64))]
         encoder.train()
 
-    def forward(self, image: Tensor) -> list[Tensor]:
+    def forward(self, image: Tensor) -> Features:
         pixels = image.permute(0, 3, 1, 2).float()
-        return self.encoder(pixels if self._takes_raw_pixels else (pixels - self.mean) * self.gain)
+        return Features(*self.encoder(pixels if self._takes_raw_pixels else (pixels - self.mean) * self.gain))
 
     @torch.no_grad()
     def absorb_normalisation(self) -> None:

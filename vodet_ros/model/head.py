@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from vodet_ros.model.features import Features
 from vodet_ros.model.grid import cell_centres
 from vodet_ros.model.layers import pointwise, separable, upsample
 
@@ -25,9 +26,9 @@ class Head(nn.Module):
         # Start with boxes of about 40 px, and scores of about 1%.
         self.predict.bias = nn.Parameter(torch.tensor([1.0] * BOX_OUTPUTS + [UNTRAINED_LOGIT] * classes))
 
-    def forward(self, features: Tensor, detail: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor, seen: Features) -> tuple[Tensor, Tensor]:
         """Boxes (N x 4 x rows x columns, xyxy in input pixels) and logits (N x classes x rows x columns)."""
-        raw = self.predict(self.refine(upsample(self.context(features)) + self.detail(detail))).float()
+        raw = self.predict(self.refine(upsample(self.context(features)) + self.detail(seen.low))).float()
         reach, centres = raw[:, :BOX_OUTPUTS].clamp(max=_MAX_LOG_REACH).exp(), cell_centres(raw)
         xyxy = torch.cat([centres - reach[:, :2], centres + reach[:, 2:]], dim=1) * HEAD_STRIDE
         return xyxy, raw[:, BOX_OUTPUTS:]

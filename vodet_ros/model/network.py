@@ -11,8 +11,10 @@ from vodet_ros.core.errors import ConfigError, WeightsError
 from vodet_ros.core.weights import Weights
 from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.cbam import Cbam
+from vodet_ros.model.detr_backbone import DetrBackbone
 from vodet_ros.model.fpn_up import FpnUp
 from vodet_ros.model.head import Head
+from vodet_ros.model.proposal_head import ProposalHead
 from vodet_ros.model.temporal import CELLS
 
 
@@ -28,17 +30,22 @@ class Network(nn.Module):
     def __init__(self, config: ModelConfig, pretrained_backbone: bool = False) -> None:
         super().__init__()
         self.config = config
-        self.backbone = Backbone(config.backbone, pretrained_backbone)
+        proposes = config.backbone.hub_file is not None
+        self.backbone = DetrBackbone() if proposes else Backbone(config.backbone, pretrained_backbone)
         self.fpn = FpnUp(self.backbone.channels, config.width, config.fpn_up)
         self.cell = CELLS[config.temporal](config)
         self.cbam = Cbam(config.width) if config.cbam else nn.Identity()
-        self.head = Head(config.width, self.backbone.channels[0], config.head_width, len(config.classes))
+        self.head = (
+            ProposalHead(config.width, config.head_width, config.classes)
+            if proposes
+            else Head(config.width, self.backbone.channels[0], config.head_width, len(config.classes))
+        )
 
     def forward(self, image: Tensor, state: Tensor | None, dt_s: Tensor, flow: Tensor) -> Prediction:
         """One frame of each of N streams. `image` is N x H x W x 3 bytes, with H and W multiples of 32."""
-        low, middle, high = self.backbone(image)
-        h = self.cell(self.fpn(low, middle, high), state, dt_s, flow)
-        xyxy, logits = self.head(self.cbam(h), low)
+        seen = self.backbone(image)
+        h = self.cell(self.fpn(seen.low, seen.middle, seen.high), state, dt_s, flow)
+        xyxy, logits = self.head(self.cbam(h), seen)
         return Prediction(xyxy, logits, torch.cat([h, torch.ones_like(h[:, :1])], dim=1).float())
 
     @classmethod

@@ -47,6 +47,8 @@ class StageConfig(Settings):
     """The share of objects that are partly covered."""
     dappled: Fraction = 0.0
     """The share of frames that get patches of shade and coloured light."""
+    taught: Annotated[float, Field(ge=0)] = 2.0
+    """The weight of the teacher's loss, if there is a teacher."""
     frozen: tuple[str, ...] = ()
     """Prefixes of the parameters that are not trained."""
 
@@ -59,6 +61,8 @@ class TrainConfig(Settings):
     """What a recipe leaves out is as in the weights that it starts from."""
     start_from: str = "backbone"
     """`backbone` (timm's pretrained weights), `scratch`, a preset's name or a weights file."""
+    teacher: str | None = None
+    """A preset or weights file, whose backbone's features the state learns to predict."""
     class_weights: dict[str, Positive] = field(default_factory=dict)
     """How often a crop is placed on each class; 1 where not given."""
     distractors: dict[str, Positive] = field(default_factory=dict)

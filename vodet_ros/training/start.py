@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vodet_ros.core.weights import Weights
+from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.head import BOX_OUTPUTS, UNTRAINED_LOGIT
 from vodet_ros.model.network import Network
 from vodet_ros.training.config import StageConfig, TrainConfig
@@ -27,7 +28,7 @@ def starting_network(config: TrainConfig, corpus: Corpus) -> Network:
         if weights
         else Network(wide, True)
     )
-    if given != config.model.backbone.narrow:
+    if given != config.model.backbone.narrow and isinstance(network.backbone, Backbone):
         sample = next(batches(corpus, _PRUNING_SAMPLE, wide.max_gap, np.random.default_rng(config.seed)))
         prune(network.backbone, config.model.backbone.narrow, sample.image)
     return Network.from_weights(replace(network.to_weights(), config=config.model, origin=config.start_from))

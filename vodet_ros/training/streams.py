@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class Sample(NamedTuple):
     dt_s: float
     """Zero where a stream starts."""
     flow: Array
+    shot: tuple[Path, View]
 
 
 class Batch(NamedTuple):
@@ -54,12 +56,14 @@ class Batch(NamedTuple):
     xyxy: Tensor
     classes: Tensor
     """Padded with empty, ignored boxes."""
+    shots: tuple[tuple[Path, View], ...] = ()
+    """The image that each row was cut from, and how."""
 
 
 def batches(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) -> Iterator[Batch]:
     lanes = [[_lane(corpus, stage, max_gap_s, rng) for _ in range(stage.batch)] for _ in range(_GROUPS)]
     for group in itertools.cycle(range(_GROUPS)):
-        pictures, dt_s, flows = zip(*map(next, lanes[group]), strict=True)
+        pictures, dt_s, flows, shots = zip(*map(next, lanes[group]), strict=True)
         yield Batch(
             group,
             torch.from_numpy(np.stack([picture.rgb for picture in pictures])),
@@ -67,6 +71,7 @@ def batches(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator
             torch.from_numpy(np.stack(flows)),
             pad_sequence([torch.from_numpy(picture.xyxy).float() for picture in pictures], True),
             pad_sequence([torch.from_numpy(picture.classes) for picture in pictures], True, IGNORED),
+            shots,
         )
 
 
@@ -91,7 +96,7 @@ def _lane(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) 
             if previous is not None and not dt_s:
                 dt_s = _any_gap(rng)
             current = thumbnail(rgb)
-            yield Sample(picture._replace(rgb=rgb), dt_s, backward_flow(current, previous))
+            yield Sample(picture._replace(rgb=rgb), dt_s, backward_flow(current, previous), (frame.path, view))
             previous = current
             view = _shake(rng, view, pixels=6 if len(spot.drive) == 1 else 2)
 

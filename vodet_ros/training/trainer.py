@@ -22,8 +22,10 @@ from vodet_ros.training.journal import Journal
 from vodet_ros.training.loss import detection_loss
 from vodet_ros.training.mining import false_alarms
 from vodet_ros.training.precision import exempt_from_autocast
+from vodet_ros.training.proposal_loss import proposal_loss
 from vodet_ros.training.start import starting_network
 from vodet_ros.training.streams import Batch, batches
+from vodet_ros.training.teacher import Teacher
 
 _CHECKPOINT_FORMAT = 1
 _WARM_UP_STEPS = 200
@@ -58,6 +60,7 @@ class Trainer:
         for prefix in (prefix for stage in config.stages for prefix in stage.frozen):
             if not any(name.startswith(prefix) for name in names):
                 raise ConfigError(f"frozen: no parameter's name starts with {prefix!r}. The first is {names[0]}.")
+        self._teacher = config.teacher and Teacher(config.teacher, config.model.pixels, out / "teacher", device)
         self._average = copy.deepcopy(self._network)
         self._optimizer = _optimizer(self._network)
         if resuming:
@@ -98,7 +101,7 @@ class Trainer:
             batch, rate = next(feed), self._set_learning_rate(stage, self.step - start)
             if journal and self.step == start:
                 journal.show(number + 1, batch, self.config.model.classes)
-            loss = self._learn(batch, states)
+            loss = self._learn(batch, states, stage)
             self.step += 1
             if journal:
                 journal.note(self.step, loss=loss, learning_rate=rate)
@@ -136,13 +139,16 @@ class Trainer:
             group["weight_decay"] = self.config.weight_decay if group["decays"] else 0
         return rate
 
-    def _learn(self, batch: Batch, states: dict[int, torch.Tensor]) -> float:
+    def _learn(self, batch: Batch, states: dict[int, torch.Tensor], stage: StageConfig) -> float:
         """One step. Each stream's state is carried on to its next frame, as at run time, but not its gradient."""
-        image, dt_s, flow, xyxy, classes = (tensor.to(self._accelerator.device) for tensor in batch[1:])
+        image, dt_s, flow, xyxy, classes = (tensor.to(self._accelerator.device) for tensor in batch[1:6])
         state = states[batch.group] * (dt_s > 0).view(-1, 1, 1, 1) if dt_s.any() else None
         found = self._prepared(image, state, dt_s, flow)
         states[batch.group] = found.state.detach()
-        loss = detection_loss(found, xyxy, classes)
+        loss = (proposal_loss if self.config.model.backbone.hub_file else detection_loss)(found, xyxy, classes)
+        if self._teacher and stage.taught:
+            with self._accelerator.autocast():
+                loss = loss + stage.taught * self._teacher.loss(found.state, batch.shots)
         if not loss.isfinite():
             raise VodetError(
                 f"The loss is not finite at step {self.step}. Lower learning_rate and run again to resume."
