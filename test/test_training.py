@@ -12,6 +12,7 @@ import torch
 from helpers import VODET, vodet
 from hypothesis import given
 from hypothesis import strategies as st
+from recipes import RECIPES, model_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from vodet_ros import Detector
@@ -29,7 +30,6 @@ from vodet_ros.training.mining import false_alarms
 from vodet_ros.training.pruning import prune
 from vodet_ros.training.trainer import Trainer
 
-RECIPES = Path(__file__).parents[1] / "config" / "training"
 RECIPE = """\
 model: {classes: [Car], pixels: 12288}
 sources: [{format: kitti, path: ., split: train, zoom: [0.9, 1.1]}]
@@ -169,6 +169,8 @@ def test_a_shipped_recipe_reads_only_training_splits_and_gives_its_preset(path, 
     monkeypatch.chdir(tmp_path)
     for earlier, preset in (("kitti-long", "kitti"), ("kitti-pruned", "kitti-fast")):
         Weights.load(preset).save(Path("runs", earlier, "weights.safetensors"))
+    for earlier in ("rmf-ssd", "rmf-ssd-small"):
+        Weights(model_of(earlier), {}).save(Path("runs", earlier, "weights.safetensors"))
     recipe = read_config(path)
     assert {source.split for source in recipe.sources} <= {"train", "fit", "images/train"}
     if (SHIPPED / f"{path.stem}.safetensors").exists():

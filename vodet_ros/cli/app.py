@@ -2,6 +2,7 @@
 
 import typer
 
+from vodet_ros.cli.anchors import anchors
 from vodet_ros.cli.convert import convert
 from vodet_ros.cli.demo import demo
 from vodet_ros.cli.detect import detect
@@ -26,5 +27,6 @@ app.command(context_settings=_PASS_ON)(node)
 app.command(context_settings=_PASS_ON)(play)
 app.command()(download)
 app.command()(export)
+app.command()(anchors)
 app.command()(train)
 app.command("eval")(evaluate)

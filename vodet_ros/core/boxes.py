@@ -11,6 +11,14 @@ def area(xyxy: Array) -> Array:
     return (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
 
 
+def sizes(xyxy: Array) -> Array:
+    return xyxy[:, 2:] - xyxy[:, :2]
+
+
+def centres(xyxy: Array) -> Array:
+    return (xyxy[:, :2] + xyxy[:, 2:]) / 2
+
+
 def clip(xyxy: Array, width: int, height: int) -> Array:
     return xyxy.clip(0, np.array([width, height, width, height], xyxy.dtype))
 

@@ -12,6 +12,9 @@ from vodet_ros.core.hub import DETR, HubFile
 STATE_STRIDE = 16
 """Input pixels per cell of the state and of the flow."""
 
+ANCHOR_STRIDES = {"convdet": 16, "multi-scale": 32}
+"""The heads that have anchors, and the input pixels per cell of each."""
+
 Count = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -27,7 +30,10 @@ class Settings:
 @dataclass(frozen=True)
 class BackboneConfig(Settings):
     name: str = "mobilenetv4_conv_small.e2400_r224_in1k"
-    """A timm model with features at strides 8, 16 and 32, or `facebook/detr-resnet-50`, which stays frozen."""
+    """A timm model with features at strides 8, 16 and 32, or `facebook/detr-resnet-50`, which stays frozen.
+
+    With `layers: full`, also the papers' own: `squeezenet1_1` and `darknet16`.
+    """
     drop_last_block: bool = True
     """Leave out a MobileNet's last, wide convolution, which only its classifier needs."""
     narrow: dict[str, Count] = field(default_factory=dict)
@@ -48,6 +54,26 @@ class OdeConfig(Settings):
 
 
 @dataclass(frozen=True)
+class TapsConfig(Settings):
+    """What FPN-Up reads, with `layers: full`."""
+
+    levels: Literal[2, 3] = 2
+    """How many of the backbone's levels, from the deepest."""
+    pool_first: bool = True
+    """Bring each level to stride 16 before its lateral, as the paper's costs imply, not after, as its equation has."""
+
+
+@dataclass(frozen=True)
+class AnchorConfig(Settings):
+    sizes: tuple[tuple[Positive, Positive], ...] = ()
+    """Widths and heights in input pixels, as `vodet anchors` prints them."""
+    aspects: Annotated[tuple[Positive, ...], Field(min_length=1)] = (1,)
+    """Each size gives an anchor of the same area for each of these factors on its ratio of width to height."""
+    min_edges: Annotated[int, Field(ge=0)] = 0
+    """An anchor with fewer edge pixels is pruned, in training and at run time."""
+
+
+@dataclass(frozen=True)
 class ModelConfig(Settings):
     classes: Annotated[tuple[str, ...], Field(min_length=1)] = ("Car", "Pedestrian", "Cyclist")
     backbone: BackboneConfig = field(default_factory=BackboneConfig)
@@ -63,6 +89,26 @@ class ModelConfig(Settings):
     """Seconds without a frame after which the state starts afresh."""
     score_threshold: Fraction = 0.35
     nms_iou: Fraction = 0.5
+    layers: Literal["light", "full"] = "light"
+    """FPN-Up, the temporal cell and CBAM: as resized for a CPU, or as the NODE-ConvGRU paper draws them."""
+    taps: TapsConfig = TapsConfig()
+    head: Literal["anchor-free", "convdet", "multi-scale"] = "anchor-free"
+    anchors: AnchorConfig = AnchorConfig()
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """Before an anchor head's last convolution."""
+
+    def __post_init__(self) -> None:
+        anchored = self.head in ANCHOR_STRIDES
+        if anchored and not self.anchors.sizes:
+            raise ConfigError(f"anchors.sizes: the head {self.head} needs some, which `vodet anchors` can fit")
+        if not anchored and (self.anchors != AnchorConfig() or self.dropout):
+            raise ConfigError(f"anchors and dropout need a head with anchors: {' or '.join(ANCHOR_STRIDES)}")
+        if self.layers != "full" and self.taps != TapsConfig():
+            raise ConfigError("taps: needs layers: full")
+        if self.backbone.name in ("squeezenet1_1", "darknet16") and not (anchored and self.layers == "full"):
+            raise ConfigError(f"backbone.name: {self.backbone.name} needs layers: full, and a head with anchors")
+        if self.backbone.hub_file and (anchored or self.layers == "full"):
+            raise ConfigError(f"backbone.name: {self.backbone.name} brings its own head. Leave out head and layers")
 
     @property
     def max_gap_ns(self) -> int:
@@ -81,5 +127,6 @@ def parse(kind: type[T], values: Any, origin: object) -> T:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         cause = "no such setting" if first["type"] == "unexpected_keyword_argument" else first["msg"]
+        cause = cause.removeprefix("Value error, ")
         got = "" if isinstance(first["input"], dict) else f" (got {reprlib.repr(first['input'])})"
         raise ConfigError(f"{origin}: {key and key + ': '}{cause}{got}.") from None

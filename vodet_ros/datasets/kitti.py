@@ -35,6 +35,13 @@ def read_kitti(root: Path, split: str) -> Drives:
     return {name: sorted(frames, key=lambda frame: frame.stamp_ns) for name, frames in sorted(drives.items())}
 
 
+def preceding_frames(frame: LabelledFrame) -> list[LabelledFrame]:
+    """The unlabelled frames just before a still, oldest first, where the benchmark's `prev_2` has been unpacked."""
+    paths = {back: frame.path.parents[1] / "prev_2" / f"{frame.path.stem}_{back:02d}.png" for back in (3, 2, 1)}
+    found = {back: path for back, path in paths.items() if path.is_file()}
+    return [LabelledFrame(path, frame.stamp_ns - back * FRAME_NS, Labels.of([])) for back, path in found.items()]
+
+
 def read_kitti_folder(root: Path, split: str) -> Drives:
     """Read `root/<split>/image_2` and `label_2` as unrelated stills, whose classes may have any names."""
     drives: Drives = {}

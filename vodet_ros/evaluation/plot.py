@@ -1,4 +1,4 @@
-"""Precision against recall."""
+"""Plots: precision against recall, and anchors among the boxes that they were fitted to."""
 
 from pathlib import Path
 
@@ -23,4 +23,25 @@ def plot_curves(path: Path, title: str, legend: str, panels: dict[str, dict[str,
             lines = [axes.plot(np.linspace(0, 1, len(curve)), curve)[0] for curve in curves.values()]
             axes.set(title=name, xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
             axes.legend(lines, list(curves), title=legend, loc="lower left", ncols=1 + len(lines) // _LEGEND_ROWS)
+        figure.savefig(partial)
+
+
+def plot_anchors(path: Path, title: str, objects_wh: Array, anchors_wh: Array) -> None:
+    from matplotlib import colormaps
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Rectangle
+
+    figure = Figure(figsize=(11, 5.5), layout="constrained")
+    figure.suptitle(title)
+    sizes, shapes = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
+    sizes.scatter(objects_wh[:, 0], objects_wh[:, 1], s=3, color="silver", label="Labelled boxes", rasterized=True)
+    colours = colormaps["turbo"](np.linspace(0, 1, len(anchors_wh)))
+    sizes.scatter(anchors_wh[:, 0], anchors_wh[:, 1], color=colours, edgecolors="black", label="Anchors")
+    sizes.set(xlabel="Width, px", ylabel="Height, px", xscale="log", yscale="log")
+    sizes.legend()
+    for size, colour in zip(anchors_wh, colours, strict=True):
+        shapes.add_patch(Rectangle(-size / 2, *size, fill=False, color=colour))
+    shapes.set(xlabel="px", aspect="equal")
+    shapes.autoscale()
+    with atomic(path) as partial:
         figure.savefig(partial)

@@ -19,6 +19,7 @@ class DetrBackbone(nn.Module):
     """
 
     channels = (512, 1024 + COCO_SLOTS, WIDTH)
+    strides = (8, 16, 32)
     mean: Tensor
     spread: Tensor
 

@@ -1,5 +1,7 @@
 """The neural ODE that carries the state between frames: ODESolve in equation 4 of the NODE-ConvGRU paper."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,6 +18,14 @@ def transport(field: Tensor, flow: Tensor) -> Tensor:
     extent = centres[:, -1:, -1:] + 0.5
     grid = (centres + flow) * (2 / extent) - 1
     return functional.grid_sample(field, grid.permute(0, 2, 3, 1), align_corners=False)
+
+
+def solve(slope: Callable[[Tensor], Tensor], h: Tensor, config: OdeConfig) -> Tensor:
+    """h at time 1. odeint takes one time vector per batch, so each sample's gap must scale its `slope`."""
+    if (torch.jit.is_tracing() or torch.is_inference_mode_enabled()) and config == OdeConfig(1, "euler"):
+        return h + slope(h)  # what odeint gives, without its copies of the state and its waits for a GPU
+    times = torch.linspace(0, 1, config.steps + 1, device=h.device)
+    return odeint(lambda _, h: slope(h), h, times, method=config.method)[-1]
 
 
 class Drift(nn.Module):
@@ -36,14 +46,6 @@ class Drift(nn.Module):
         return self.relax(moved[:, :-1], dt_s), moved[:, -1:] * torch.exp(-self.log_fade_hz.exp() * dt_s)
 
     def relax(self, h: Tensor, dt_s: Tensor) -> Tensor:
-        # odeint takes one time vector per batch, so time runs over [0, 1] and each sample's gap scales the derivative.
         # The cap stops a step at its target: a longer one would overshoot, and could leave [-1, 1].
-        steps = self.config.steps
-        pace = (self.log_rate_hz.exp() * dt_s).clamp(max=steps)
-
-        def slope(_: Tensor | None, h: Tensor) -> Tensor:
-            return pace * (torch.tanh(self.f(h)) - h)
-
-        if torch.jit.is_tracing() and self.config == OdeConfig(1, "euler"):
-            return h + slope(None, h)  # what odeint gives, without its copies of the state in the graph
-        return odeint(slope, h, torch.linspace(0, 1, steps + 1, device=h.device), method=self.config.method)[-1]
+        pace = (self.log_rate_hz.exp() * dt_s).clamp(max=self.config.steps)
+        return solve(lambda h: pace * (torch.tanh(self.f(h)) - h), h, self.config)

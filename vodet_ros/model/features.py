@@ -16,7 +16,7 @@ class Proposals(NamedTuple):
 
 
 class Features(NamedTuple):
-    """Maps at strides 8, 16 and 32."""
+    """Maps at strides 8, 16 and 32; from the papers' own backbones, at 4, 8 and 16."""
 
     low: Tensor
     middle: Tensor

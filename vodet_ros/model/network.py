@@ -9,10 +9,13 @@ from torch import Tensor, nn
 from vodet_ros.core.config import ModelConfig
 from vodet_ros.core.errors import ConfigError, WeightsError
 from vodet_ros.core.weights import Weights
+from vodet_ros.model.anchor_heads import AnchorHead, ConvDet, MultiScale
 from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.cbam import Cbam
 from vodet_ros.model.detr_backbone import DetrBackbone
 from vodet_ros.model.fpn_up import FpnUp
+from vodet_ros.model.full_fpn_up import DeepestLevel, FullFpnUp
+from vodet_ros.model.full_temporal import FullCell
 from vodet_ros.model.head import Head
 from vodet_ros.model.proposal_head import ProposalHead
 from vodet_ros.model.temporal import CELLS
@@ -22,6 +25,8 @@ class Prediction(NamedTuple):
     xyxy: Tensor
     logits: Tensor
     state: Tensor
+    raw: Tensor | None = None
+    """An anchor head's output before it is decoded."""
 
 
 class Network(nn.Module):
@@ -30,23 +35,36 @@ class Network(nn.Module):
     def __init__(self, config: ModelConfig, pretrained_backbone: bool = False) -> None:
         super().__init__()
         self.config = config
-        proposes = config.backbone.hub_file is not None
-        self.backbone = DetrBackbone() if proposes else Backbone(config.backbone, pretrained_backbone)
-        self.fpn = FpnUp(self.backbone.channels, config.width, config.fpn_up)
-        self.cell = CELLS[config.temporal](config)
-        self.cbam = Cbam(config.width) if config.cbam else nn.Identity()
-        self.head = (
-            ProposalHead(config.width, config.head_width, config.classes)
-            if proposes
-            else Head(config.width, self.backbone.channels[0], config.head_width, len(config.classes))
-        )
+        self.backbone = DetrBackbone() if config.backbone.hub_file else Backbone(config.backbone, pretrained_backbone)
+        channels, strides = self.backbone.channels, self.backbone.strides
+        self.fpn: nn.Module
+        if config.layers == "light":
+            self.fpn = FpnUp(channels, config.width, config.fpn_up)
+            self.cell = CELLS[config.temporal](config)
+            self.cbam = Cbam(config.width) if config.cbam else nn.Identity()
+        else:
+            self.fpn = (FullFpnUp if config.fpn_up else DeepestLevel)(config, channels, strides)
+            self.cell = FullCell(config)
+            self.cbam = Cbam(config.width, reduction=16, bias=False) if config.cbam else nn.Identity()
+        self.head = _head(config, channels[0])
 
-    def forward(self, image: Tensor, state: Tensor | None, dt_s: Tensor, flow: Tensor) -> Prediction:
-        """One frame of each of N streams. `image` is N x H x W x 3 bytes, with H and W multiples of 32."""
+    def forward(self, image: Tensor, state: Tensor | None, dt_s: Tensor, flow: Tensor, frames: int = 1) -> Prediction:
+        """One frame of each of N streams. `image` is N x H x W x 3 bytes, with H and W multiples of 32.
+
+        With several `frames`, the rows are the first frames of all streams, then their second frames, and so on.
+        """
         seen = self.backbone(image)
-        h = self.cell(self.fpn(seen.low, seen.middle, seen.high), state, dt_s, flow)
-        xyxy, logits = self.head(self.cbam(h), seen)
-        return Prediction(xyxy, logits, torch.cat([h, torch.ones_like(h[:, :1])], dim=1).float())
+        features = self.fpn(seen.low, seen.middle, seen.high)
+        h = self.cell(features, state, dt_s, flow) if frames == 1 else self._unroll(features, state, dt_s, flow, frames)
+        xyxy, logits, *raw = self.head(self.cbam(h), seen)
+        return Prediction(xyxy, logits, _as_state(h), *raw)
+
+    def _unroll(self, features: Tensor, state: Tensor | None, dt_s: Tensor, flow: Tensor, frames: int) -> Tensor:
+        outputs = []
+        for x, gap_s, motion in zip(features.chunk(frames), dt_s.chunk(frames), flow.chunk(frames), strict=True):
+            outputs.append(self.cell(x, state, gap_s, motion))
+            state = _as_state(outputs[-1])
+        return torch.cat(outputs)
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Network":
@@ -61,6 +79,18 @@ class Network(nn.Module):
     def to_weights(self, training_command: str = "") -> Weights:
         tensors = {name: value.cpu().contiguous().numpy().copy() for name, value in self.state_dict().items()}
         return Weights(self.config, tensors, training_command)
+
+
+def _as_state(h: Tensor) -> Tensor:
+    return torch.cat([h, torch.ones_like(h[:, :1])], dim=1).float()
+
+
+def _head(config: ModelConfig, detail_width: int) -> Head | ProposalHead | AnchorHead:
+    if config.backbone.hub_file:
+        return ProposalHead(config.width, config.head_width, config.classes)
+    if config.head == "anchor-free":
+        return Head(config.width, detail_width, config.head_width, len(config.classes))
+    return ConvDet(config) if config.head == "convdet" else MultiScale(config)
 
 
 class Step(nn.Module):

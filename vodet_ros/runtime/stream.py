@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vodet_ros.core.anchors import unpruned
 from vodet_ros.core.arrays import Array, Rgb
 from vodet_ros.core.detections import Detections
 from vodet_ros.core.errors import EngineError, FrameError
@@ -87,6 +88,8 @@ class Stream:
         xyxy, scores, state = self._detector.engine.run(image[None], state, np.array([dt_s], np.float32), flow[None])
         if not isfinite(xyxy.sum() + scores.sum()):
             raise EngineError("The network's output is not finite. Check the weights and the device.")
+        if config.anchors.min_edges:
+            scores = scores * unpruned(config, image)
         floor = min(config.score_threshold, tracks.MIN_SCORE)
         return suppress(xyxy[0], scores[0], floor, config.nms_iou), state
 

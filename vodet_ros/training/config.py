@@ -37,6 +37,10 @@ class StageConfig(Settings):
     learning_rate: Positive = 4e-3
     stream_frames: Count = 1
     """The mean length of a stream. At 1 every frame is a still, and the state is not trained."""
+    clip_frames: Count = 1
+    """Above 1, a batch is of whole clips of this length, which start from a zero state and pass gradients back."""
+    halving_steps: Count | None = None
+    """The learning rate halves after each this many steps, in place of the cosine schedule."""
     centred: Fraction = 0.8
     """The share of crops that are placed on an object, the rest lying anywhere."""
     pastes: Annotated[int, Field(ge=0)] = 0
@@ -52,6 +56,10 @@ class StageConfig(Settings):
     frozen: tuple[str, ...] = ()
     """Prefixes of the parameters that are not trained."""
 
+    def __post_init__(self) -> None:
+        if self.clip_frames > 1 and (self.stream_frames > 1 or self.pastes):
+            raise ConfigError("clip_frames: clips take neither stream_frames nor pastes")
+
 
 @dataclass(frozen=True)
 class TrainConfig(Settings):
@@ -60,7 +68,7 @@ class TrainConfig(Settings):
     model: ModelConfig = field(default_factory=ModelConfig)
     """What a recipe leaves out is as in the weights that it starts from."""
     start_from: str = "backbone"
-    """`backbone` (timm's pretrained weights), `scratch`, a preset's name or a weights file."""
+    """`backbone` (its ImageNet weights), `scratch`, a preset's name or a weights file."""
     teacher: str | None = None
     """A preset or weights file, whose backbone's features the state learns to predict."""
     class_weights: dict[str, Positive] = field(default_factory=dict)
@@ -69,6 +77,8 @@ class TrainConfig(Settings):
     """Labels that are background but look like objects, and how often a crop is placed on each."""
     ignore: tuple[str, ...] = ("DontCare", "Van", "Person_sitting")
     """Labels that count as neither object nor background."""
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    """SGD has a momentum of 0.9."""
     backbone_rate: Fraction = 0.3
     """The backbone's learning rate, as a share of the stage's."""
     weight_decay: Fraction = 0.05

@@ -70,6 +70,9 @@ class Corpus:
         self.frames, self._objects = [spot for spot, _ in anywhere], on_objects
         self.anywhere, self.on_objects = _Lottery(anywhere), _Lottery(on_objects)
 
+    def draw(self, rng: Generator, centred: float) -> Spot:
+        return (self.on_objects if rng.random() < centred else self.anywhere).draw(rng)
+
     def dwell_on(self, false_alarms: list[tuple[Spot, float]], share: float) -> None:
         """From now on, this share of `on_objects` is drawn from these."""
         self.on_objects = _Lottery(_shared(1, self._objects) + _shared(share / (1 - share), false_alarms))

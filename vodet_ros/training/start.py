@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from vodet_ros.core.config import ModelConfig
 from vodet_ros.core.weights import Weights
+from vodet_ros.model.anchor_heads import CLASSES
 from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.head import BOX_OUTPUTS, UNTRAINED_LOGIT
 from vodet_ros.model.network import Network
 from vodet_ros.training.config import StageConfig, TrainConfig
 from vodet_ros.training.corpus import Corpus
+from vodet_ros.training.growth import before_growth, grow
 from vodet_ros.training.pruning import prune
 from vodet_ros.training.streams import batches
 
@@ -23,22 +26,27 @@ def starting_network(config: TrainConfig, corpus: Corpus) -> Network:
     weights = None if config.start_from == "backbone" else Weights.load(config.start_from)
     given = weights.config.backbone.narrow if weights else {}
     wide = replace(config.model, backbone=replace(config.model.backbone, narrow=given))
-    network = (
-        Network.from_weights(replace(_with_classes(weights, wide.classes), config=wide))
-        if weights
-        else Network(wide, True)
-    )
+    network = _warm(weights, wide) if weights else Network(wide, True)
     if given != config.model.backbone.narrow and isinstance(network.backbone, Backbone):
         sample = next(batches(corpus, _PRUNING_SAMPLE, wide.max_gap, np.random.default_rng(config.seed)))
         prune(network.backbone, config.model.backbone.narrow, sample.image)
     return Network.from_weights(replace(network.to_weights(), config=config.model, origin=config.start_from))
 
 
+def _warm(weights: Weights, config: ModelConfig) -> Network:
+    trained = before_growth(config, weights.config)
+    network = Network.from_weights(replace(_with_classes(weights, config.classes), config=trained))
+    return network if trained == config else grow(network, config)
+
+
 def _with_classes(weights: Weights, classes: tuple[str, ...]) -> Weights:
-    """A class that the weights know, in any letter case, keeps its row of the last layer. A new one starts blank."""
-    known = {name.casefold(): BOX_OUTPUTS + index for index, name in enumerate(weights.config.classes)}
-    rows = [*range(BOX_OUTPUTS), *(known.get(name.casefold(), -1) for name in classes)]
+    """A class that the weights know, in any letter case, keeps its rows of the last layer. A new one starts blank."""
+    first, untrained = (CLASSES.start, 0) if weights.config.anchors.sizes else (BOX_OUTPUTS, UNTRAINED_LOGIT)
+    known = {name.casefold(): first + index for index, name in enumerate(weights.config.classes)}
+    rows = [*range(first), *(known.get(name.casefold(), -1) for name in classes)]
     tensors = dict(weights.tensors)
-    for name, blank in (("head.predict.weight", 0), ("head.predict.bias", UNTRAINED_LOGIT)):
-        tensors[name] = np.concatenate([tensors[name], np.full_like(tensors[name][:1], blank)])[rows]
+    for name, blank in (("head.predict.weight", 0), ("head.predict.bias", untrained)):
+        outputs = np.split(tensors[name], first + len(weights.config.classes))  # each has a row for every anchor
+        outputs.append(np.full_like(outputs[0], blank))
+        tensors[name] = np.concatenate([outputs[row] for row in rows])
     return replace(weights, tensors=tensors)

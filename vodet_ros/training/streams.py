@@ -1,7 +1,7 @@
 """Turns a corpus into endless augmented streams, and those into batches."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from vodet_ros.core.arrays import Array
+from vodet_ros.core.arrays import Array, Rgb
 from vodet_ros.core.flow import backward_flow, thumbnail
 from vodet_ros.datasets.labelled import LabelledFrame
 from vodet_ros.training.augment import (
@@ -63,23 +63,33 @@ class Batch(NamedTuple):
 def batches(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) -> Iterator[Batch]:
     lanes = [[_lane(corpus, stage, max_gap_s, rng) for _ in range(stage.batch)] for _ in range(_GROUPS)]
     for group in itertools.cycle(range(_GROUPS)):
-        pictures, dt_s, flows, shots = zip(*map(next, lanes[group]), strict=True)
-        yield Batch(
-            group,
-            torch.from_numpy(np.stack([picture.rgb for picture in pictures])),
-            torch.tensor(dt_s, dtype=torch.float32),
-            torch.from_numpy(np.stack(flows)),
-            pad_sequence([torch.from_numpy(picture.xyxy).float() for picture in pictures], True),
-            pad_sequence([torch.from_numpy(picture.classes) for picture in pictures], True, IGNORED),
-            shots,
-        )
+        yield collate(group, map(next, lanes[group]))
+
+
+def collate(group: int, samples: Iterable[Sample]) -> Batch:
+    pictures, dt_s, flows, shots = zip(*samples, strict=True)
+    return Batch(
+        group,
+        torch.from_numpy(np.stack([picture.rgb for picture in pictures])),
+        torch.tensor(dt_s, dtype=torch.float32),
+        torch.from_numpy(np.stack(flows)),
+        pad_sequence([torch.from_numpy(picture.xyxy).float() for picture in pictures], True),
+        pad_sequence([torch.from_numpy(picture.classes) for picture in pictures], True, IGNORED),
+        shots,
+    )
+
+
+def spoil(rng: Generator, picture: Picture, look: Look, stage: StageConfig, dt_s: float) -> Rgb:
+    """The picture as a worse camera gives it. A frame that has a past to lean on is streaked more often."""
+    rgb = look.apply(occlude(rng, picture, stage.occluded))
+    return degrade(rng, dapple(rng, rgb) if rng.random() < stage.dappled else rgb, 0.2 if dt_s else 0.03)
 
 
 def _lane(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) -> Iterator[Sample]:
     previous = None
     while True:
-        spot = (corpus.on_objects if rng.random() < stage.centred else corpus.anywhere).draw(rng)
-        view, look = _aim(rng, corpus, spot, stage.crop_hw), Look(rng)
+        spot = corpus.draw(rng, stage.centred)
+        view, look = aim(rng, corpus, spot, stage.crop_hw), Look(rng)
         length = int(rng.geometric(1 / stage.stream_frames))
         if stage.stream_frames == 1 or rng.random() > _CUT_CHANCE:
             previous = None
@@ -88,8 +98,7 @@ def _lane(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) 
             if length == 1:
                 for _ in range(rng.integers(stage.pastes + 1)):
                     picture = paste(rng, picture, _cut_out(rng, corpus))
-            rgb = look.apply(occlude(rng, picture, stage.occluded))
-            rgb = degrade(rng, dapple(rng, rgb) if rng.random() < stage.dappled else rgb, 0.2 if dt_s else 0.03)
+            rgb = spoil(rng, picture, look, stage, dt_s)
             if dt_s and rng.random() < _BLANK_CHANCE:
                 rgb = np.full_like(rgb, rng.choice((0, 128, 255)))
                 picture = Picture(rgb, picture.xyxy[:0], picture.classes[:0])
@@ -121,7 +130,7 @@ def _any_gap(rng: Generator) -> float:
     return log_uniform(rng, 0.03, 0.3)
 
 
-def _aim(rng: Generator, corpus: Corpus, spot: Spot, crop_hw: tuple[int, int]) -> View:
+def aim(rng: Generator, corpus: Corpus, spot: Spot, crop_hw: tuple[int, int]) -> View:
     """A random window that holds the spot's object and stays, as far as it can, inside the image."""
     size_wh = crop_hw[::-1]
     image_wh = spot.size_wh()

@@ -16,13 +16,13 @@ from vodet_ros.core.config import ModelConfig, parse
 from vodet_ros.core.errors import ConfigError, VodetError
 from vodet_ros.core.files import atomic
 from vodet_ros.model.network import Network
+from vodet_ros.training.clips import clip_batches
 from vodet_ros.training.config import StageConfig, TrainConfig
 from vodet_ros.training.corpus import Corpus
 from vodet_ros.training.journal import Journal
-from vodet_ros.training.loss import detection_loss
 from vodet_ros.training.mining import false_alarms
+from vodet_ros.training.objective import own_loss
 from vodet_ros.training.precision import exempt_from_autocast
-from vodet_ros.training.proposal_loss import proposal_loss
 from vodet_ros.training.start import starting_network
 from vodet_ros.training.streams import Batch, batches
 from vodet_ros.training.teacher import Teacher
@@ -62,7 +62,7 @@ class Trainer:
                 raise ConfigError(f"frozen: no parameter's name starts with {prefix!r}. The first is {names[0]}.")
         self._teacher = config.teacher and Teacher(config.teacher, config.model.pixels, out / "teacher", device)
         self._average = copy.deepcopy(self._network)
-        self._optimizer = _optimizer(self._network)
+        self._optimizer = _optimizer(self._network, config.optimizer)
         if resuming:
             self._resume()
         exempt_from_autocast(self._network, device)
@@ -95,7 +95,7 @@ class Trainer:
             with self._accelerator.autocast():
                 alarms = false_alarms(self._average.eval(), self._corpus, rng)
         self._corpus.dwell_on(alarms, stage.false_alarms)
-        feed = batches(self._corpus, stage, self.config.model.max_gap, rng)
+        feed = (clip_batches if stage.clip_frames > 1 else batches)(self._corpus, stage, self.config.model.max_gap, rng)
         states: dict[int, torch.Tensor] = {}
         while self.step < start + stage.steps:
             batch, rate = next(feed), self._set_learning_rate(stage, self.step - start)
@@ -111,7 +111,8 @@ class Trainer:
 
     def _inputs(self) -> list[str]:
         """What a resumed run must share with its checkpoint, besides the model."""
-        return [self.config.start_from, *(f"{one.format} {one.path} {one.split}" for one in self.config.sources)]
+        sources = (f"{one.format} {one.path} {one.split}" for one in self.config.sources)
+        return [self.config.start_from, *sources, *{self.config.optimizer} - {"adamw"}]
 
     def _parts(self) -> dict[str, Any]:
         return {"network": self._network, "average": self._average, "optimizer": self._optimizer}
@@ -127,13 +128,16 @@ class Trainer:
         if parse(ModelConfig, model, self.checkpoint_path) != self.config.model:
             raise ConfigError(f"{self.checkpoint_path} belongs to other model settings. Choose another folder.")
         if checkpoint["inputs"] != self._inputs():
-            raise ConfigError(f"{self.checkpoint_path} has other sources or another start. Choose another folder.")
+            raise ConfigError(
+                f"{self.checkpoint_path} has other sources, another start or optimizer. Choose another folder."
+            )
         for name, part in self._parts().items():
             part.load_state_dict(checkpoint[name])
 
     def _set_learning_rate(self, stage: StageConfig, step: int) -> float:
         warm_up = min(1, (step + 1) / min(_WARM_UP_STEPS, stage.steps / 10))
-        rate = stage.learning_rate * warm_up * (0.51 + 0.49 * math.cos(math.pi * step / stage.steps))
+        cosine = 0.51 + 0.49 * math.cos(math.pi * step / stage.steps)
+        rate = stage.learning_rate * warm_up * (0.5 ** (step // stage.halving_steps) if stage.halving_steps else cosine)
         for group in self._optimizer.param_groups:
             group["lr"] = rate * (self.config.backbone_rate if group["backbone"] else 1)
             group["weight_decay"] = self.config.weight_decay if group["decays"] else 0
@@ -142,10 +146,11 @@ class Trainer:
     def _learn(self, batch: Batch, states: dict[int, torch.Tensor], stage: StageConfig) -> float:
         """One step. Each stream's state is carried on to its next frame, as at run time, but not its gradient."""
         image, dt_s, flow, xyxy, classes = (tensor.to(self._accelerator.device) for tensor in batch[1:6])
-        state = states[batch.group] * (dt_s > 0).view(-1, 1, 1, 1) if dt_s.any() else None
-        found = self._prepared(image, state, dt_s, flow)
+        carried = stage.clip_frames == 1 and dt_s.any()
+        state = states[batch.group] * (dt_s > 0).view(-1, 1, 1, 1) if carried else None
+        found = self._prepared(image, state, dt_s, flow, stage.clip_frames)
         states[batch.group] = found.state.detach()
-        loss = (proposal_loss if self.config.model.backbone.hub_file else detection_loss)(found, xyxy, classes)
+        loss = own_loss(self.config.model, found, image, xyxy, classes)
         if self._teacher and stage.taught:
             with self._accelerator.autocast():
                 loss = loss + stage.taught * self._teacher.loss(found.state, batch.shots)
@@ -164,11 +169,9 @@ class Trainer:
         return loss.item()
 
 
-def _optimizer(network: Network) -> torch.optim.Optimizer:
+def _optimizer(network: Network, kind: str) -> torch.optim.Optimizer:
     groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
     for name, parameter in network.named_parameters():
         groups.setdefault((name.startswith("backbone."), parameter.ndim == 4), []).append(parameter)
-    return torch.optim.AdamW(
-        [{"params": params, "backbone": backbone, "decays": decays} for (backbone, decays), params in groups.items()],
-        fused=True,
-    )
+    parts = [{"params": some, "backbone": backbone, "decays": decays} for (backbone, decays), some in groups.items()]
+    return torch.optim.SGD(parts, momentum=0.9) if kind == "sgd" else torch.optim.AdamW(parts, fused=True)
