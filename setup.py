@@ -25,6 +25,7 @@ setup(
         "av>=15",
         'backports.zstd; python_version < "3.14"',
         "huggingface-hub>=0.23",
+        "lap>=0.5.12",
         "numpy>=1.21",
         "onnx>=1.15",
         "onnxruntime>=1.17",

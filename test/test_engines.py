@@ -1,15 +1,17 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from helpers import assert_identical, assert_same_boxes
+from helpers import assert_identical, assert_one_line_error, assert_same_boxes, vodet
 
 from vodet_ros import Detector
 from vodet_ros.core.config import ModelConfig
-from vodet_ros.core.errors import ConfigError
+from vodet_ros.core.errors import ConfigError, WeightsError
+from vodet_ros.core.weights import Weights
 from vodet_ros.media.source import open_source
 from vodet_ros.model.network import Network
 
@@ -58,13 +60,22 @@ def test_a_forced_choice_is_never_replaced(options, words):
         Detector.load("kitti", **options)
 
 
-def test_a_later_start_needs_neither_torch_nor_ros(detector):
+def test_even_a_first_start_imports_no_heavy_library(tmp_path):
     script = (
         "import sys, numpy, vodet_ros;"
         "vodet_ros.Detector.load('kitti', device='cpu').stream().step(numpy.zeros((9, 9, 3), 'u1'), 0);"
-        "print({'torch', 'rclpy'} & set(sys.modules))"
+        "print({'torch', 'scipy', 'rclpy'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+    no_cache = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, env=no_cache).strip() == "set()"
+
+
+def test_an_error_in_the_exporting_process_is_the_same_one_line(footage, tmp_path):
+    replace(Weights.load("kitti"), config=ModelConfig(width=8)).save(model := tmp_path / "misfit.safetensors")
+    with pytest.raises(WeightsError) as here:
+        Detector.load(model, device="cpu")
+    run = vodet("detect", footage, "-o", tmp_path / "a.jsonl", "--model", model, "--device", "cpu")
+    assert_one_line_error(run, f"vodet: {here.value}")
 
 
 @pytest.mark.parametrize("fault", ["damaged", "unwritable"])

@@ -21,12 +21,6 @@ pytestmark = pytest.mark.skipif(not os.environ.get("VODET_SOAK"), reason="slow: 
 KITTI_SHAPE = (375, 1242, 3)
 
 
-@pytest.fixture(autouse=True)
-def _graphs_are_cached(detector):
-    """So that no node's memory includes torch, which only a model's first start imports."""
-    detector.load("kitti-fast", device="cpu")
-
-
 @pytest.fixture
 def street(clip):
     return np.tile(clip[0].rgb, (2, 2, 1))[: KITTI_SHAPE[0], : KITTI_SHAPE[1]]

@@ -31,6 +31,8 @@ class Detections:
 
     def only(self, labels: Sequence[str]) -> "Detections":
         """Those of these classes."""
+        if set(self.labels.tolist()) <= set(labels):
+            return self
         keep = np.isin(self.labels, labels)
         return Detections(self.xyxy[keep], self.scores[keep], self.labels[keep], self.ids[keep])
 

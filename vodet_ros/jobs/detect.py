@@ -9,9 +9,9 @@ from typing import NamedTuple
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.jobs.ahead import read_ahead
 from vodet_ros.jobs.outputs import writing
-from vodet_ros.jobs.sinks import SINKS
+from vodet_ros.jobs.sinks import DRAWN, SINKS
 from vodet_ros.media.recording import MAX_FRAME_IDS
-from vodet_ros.media.rotation import turn, turn_back
+from vodet_ros.media.rotation import turn, turn_back, turned_size
 from vodet_ros.media.source import open_recording
 from vodet_ros.runtime.detector import Detector
 from vodet_ros.runtime.stream import Stream
@@ -66,14 +66,16 @@ def detect(detector: Detector, source: Path, out: Path, options: Options, on_fra
     recording = open_recording(source, options.fps)
     topic, frames, detections = recording.choose(options.topic), 0, 0
     stream_of: Callable[[str], Stream] = functools.lru_cache(MAX_FRAME_IDS)(lambda frame_id: detector.stream())
-    with writing(out), SINKS[out.suffix.lower()](out) as add, read_ahead(recording.frames(topic)) as ready:
+    pixels = None if out.suffix.lower() in DRAWN else detector.config.pixels
+    with writing(out), SINKS[out.suffix.lower()](out) as add, read_ahead(recording.frames(topic, pixels)) as ready:
         for frames, frame in enumerate(ready, 1):
             stream = stream_of(frame.frame_id)
             if recording.stills:
                 stream.reset()
-            upright = turn(frame.rgb, options.rotation)
-            found = stream.step(upright, frame.stamp_ns).only(options.classes or detector.config.classes)
-            add(frame, turn_back(found, options.rotation, upright.shape[:2]))
+            size = turned_size(frame.source_hw or frame.rgb.shape[:2], options.rotation)
+            found = stream.step(turn(frame.rgb, options.rotation), frame.stamp_ns, source_hw=size)
+            found = found.only(options.classes or detector.config.classes)
+            add(frame, turn_back(found, options.rotation, size))
             detections += len(found)
             if on_frame:
                 on_frame(frames, recording.counts[topic])

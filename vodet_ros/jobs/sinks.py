@@ -87,3 +87,5 @@ SINKS: dict[str, Callable[[Path], AbstractContextManager[Add]]] = {
     ".png": _picture,
     ".jpg": _picture,
 }
+DRAWN = {suffix for suffix, sink in SINKS.items() if sink in (_video, _picture)}
+"""These need each frame at its full size."""

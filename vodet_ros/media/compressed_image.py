@@ -10,6 +10,7 @@ import PIL.Image
 
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.errors import FrameError
+from vodet_ros.core.resize import input_size
 from vodet_ros.media.raw_image import DEPTH_ENCODINGS, DEPTH_REFUSAL, LAYOUTS, MAX_PIXELS, Pixels, check_area
 
 MAX_COMPRESSED_BYTES = 256_000_000
@@ -26,32 +27,40 @@ class CompressedImage(Protocol):
     data: Any
 
 
-def compressed_pixels(image: CompressedImage) -> Pixels:
-    """`format` reads `SOURCE; CODEC compressed TARGET`, where TARGET is what was handed to OpenCV as if it were BGR."""
+def compressed_pixels(image: CompressedImage, pixels: int | None = None) -> Pixels:
+    """`format` reads `SOURCE; CODEC compressed TARGET`, where TARGET is what was handed to OpenCV as if it were BGR.
+
+    Given a model's `pixels`, a JPEG is decoded at a half, a quarter or an eighth of its size, if that fills the input.
+    """
     what, source = f"format {image.format[:60]!r}", image.format.partition(";")[0].strip()
     if "compressedDepth" in image.format or source in DEPTH_ENCODINGS:
         raise FrameError(f"{what} {DEPTH_REFUSAL}")
     if len(image.data) > MAX_COMPRESSED_BYTES:
         raise FrameError(f"{what}: {len(image.data):,} bytes is past the limit of {MAX_COMPRESSED_BYTES:,}.")
-    values, order = _unpack(bytes(image.data), what)
+    mosaic = source.startswith("bayer") and source in LAYOUTS
+    values, order, size = _unpack(bytes(image.data), what, None if mosaic else pixels)
     if values.shape[2] == 1:
-        return Pixels(values, LAYOUTS[source if source.startswith("bayer") and source in LAYOUTS else "mono8"].to_rgb)
+        return Pixels(values, LAYOUTS[source if mosaic else "mono8"].to_rgb, size)
     if "compressed rgb" in image.format:
         order = order[::-1]
-    return Pixels(values, LAYOUTS[f"{order}{'a' if values.shape[2] == 4 else ''}8"].to_rgb)
+    return Pixels(values, LAYOUTS[f"{order}{'a' if values.shape[2] == 4 else ''}8"].to_rgb, size)
 
 
-def _unpack(payload: bytes, what: str) -> tuple[Array, str]:
-    """The pixels as stored, and their channel order.
+def _unpack(payload: bytes, what: str, pixels: int | None) -> tuple[Array, str, tuple[int, int] | None]:
+    """The pixels as stored, their channel order, and a JPEG's full size.
 
     Pillow reads the size before any pixel, refuses a JPEG that is cut short, and is silent about a webcam's stray
     bytes, none of which OpenCV does. But it drops the low byte of 16-bit colour, so OpenCV reads the other files.
     """
     values: Any
+    size = None
     try:
         file = PIL.Image.open(io.BytesIO(payload), formats=("JPEG", "PNG", "TIFF", "BMP", "WEBP"))
         check_area(f"{file.width}x{file.height} {file.format}", file.width * file.height)
         if file.format in ("JPEG", "MPO"):
+            size = file.height, file.width
+            if pixels:
+                file.draft(None, input_size(*size, pixels)[::-1])
             values, order = np.asarray(file if file.mode in ("L", "RGB") else file.convert("RGB")), "rgb"
         else:
             values, order = cv2.imdecode(np.frombuffer(payload, np.uint8), cv2.IMREAD_UNCHANGED), "bgr"
@@ -68,4 +77,4 @@ def _unpack(payload: bytes, what: str) -> tuple[Array, str]:
     values = np.atleast_3d(values)
     if values.dtype not in (np.uint8, np.uint16) or values.shape[2] == 2:
         raise FrameError(f"{what} holds {values.shape[2]} x {values.dtype}. Send grey or colour of 8 or 16 bits.")
-    return values, order
+    return values, order, size

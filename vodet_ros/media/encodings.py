@@ -22,10 +22,17 @@ class Decoder:
 
     def __call__(self, image: RawImage | CompressedImage) -> Rgb:
         """Takes anything with either message's fields. The result may be a read-only view of `image.data`."""
-        raw = hasattr(image, "encoding")
-        values, to_rgb = raw_pixels(cast(RawImage, image)) if raw else compressed_pixels(cast(CompressedImage, image))
+        return self.reduced(image, None)[0]
+
+    def reduced(self, image: RawImage | CompressedImage, pixels: int | None) -> tuple[Rgb, tuple[int, int]]:
+        """The frame, smaller if that is quicker and enough for a model of `pixels`, and its own height and width."""
+        if hasattr(image, "encoding"):
+            values, to_rgb, size = raw_pixels(cast(RawImage, image))
+        else:
+            values, to_rgb, size = compressed_pixels(image, pixels)
         if values.itemsize == 2:
             bits = int(values[..., :3].max()).bit_length()  # alpha is full at any depth
             self._bits = max(self._bits, bits + bits % 2)
             values = (values >> (self._bits - 8)).astype(np.uint8)
-        return values if to_rgb is None else cv2.cvtColor(values, to_rgb)
+        rgb = values if to_rgb is None else cv2.cvtColor(values, to_rgb)
+        return rgb, size or (rgb.shape[0], rgb.shape[1])

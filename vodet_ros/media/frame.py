@@ -14,6 +14,8 @@ class Frame(NamedTuple):
     """When it was recorded. In a bag, that need not be its stamp."""
     file: str | None = None
     """Its name in an image folder."""
+    source_hw: tuple[int, int] | None = None
+    """Its own height and width. `rgb` is smaller only where that has been asked for."""
 
 
 Frames = Iterator[Frame]

@@ -26,6 +26,8 @@ class Pixels(NamedTuple):
     """Rows x columns x channels, of 8 or 16 bits."""
     to_rgb: int | None
     """OpenCV's conversion code."""
+    source_hw: tuple[int, int] | None = None
+    """The image's own size, if `values` may be smaller."""
 
 
 class Layout(NamedTuple):

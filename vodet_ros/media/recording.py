@@ -59,18 +59,19 @@ class Recording(ABC):
         """All that belongs in a bag of this recording."""
         return self.records(self.counts)
 
-    def frames(self, topic: str | None = None) -> Generator[Frame, None, None]:
+    def frames(self, topic: str | None = None, pixels: int | None = None) -> Generator[Frame, None, None]:
+        """Given a model's `pixels`, they may be reduced for it."""
         self.skipped, images = 0, 0
         decoder: Callable[[str], Decoder] = functools.lru_cache(MAX_FRAME_IDS)(lambda frame_id: Decoder())
         for record in self._read([self.choose(topic)], info=False):
             frame_id = record.message.header.frame_id
             try:
-                rgb = decoder(frame_id)(record.message)
+                rgb, size = decoder(frame_id).reduced(record.message, pixels)
             except FrameError as error:
                 self._skip(f"{record.topic} at {record.stamp_ns} ns: {error}")
                 continue
             images += 1
-            yield Frame(rgb, record.stamp_ns, frame_id, record.log_ns, record.file)
+            yield Frame(rgb, record.stamp_ns, frame_id, record.log_ns, record.file, size)
         self._report(images)
 
     def _skip(self, fault: str) -> None:

@@ -16,6 +16,10 @@ def turn(rgb: Rgb, degrees: int) -> Rgb:
     return cv2.rotate(rgb, _CODES[degrees]) if degrees else rgb
 
 
+def turned_size(size: tuple[int, int], degrees: int) -> tuple[int, int]:
+    return size[::-1] if degrees % 180 else size
+
+
 def turn_back(found: Detections, degrees: int, turned_hw: tuple[int, ...]) -> Detections:
     """Boxes found in a turned frame of that size, in the pixels of the frame as it came."""
     (height, width), xyxy = turned_hw, found.xyxy

@@ -23,7 +23,7 @@ class Forecaster:
             self._timer.reset()
 
     def _watched(self) -> list[Camera]:
-        return [camera for camera in self._cameras if camera.forecasts.get_subscription_count()]
+        return [camera for camera in self._cameras if camera.forecasts.publisher.get_subscription_count()]
 
     def _publish(self) -> None:
         if not (watched := self._watched()):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, LabelInfo, ObjectHypothesisWithPose, VisionClass
@@ -35,19 +36,28 @@ def label_info_message(names: Sequence[str], wanted: Sequence[str], threshold: f
     return LabelInfo(header=Header(stamp=stamp), class_map=classes, threshold=threshold)
 
 
-def detections_message(found: Detections, header: Header) -> Detection2DArray:
-    message = Detection2DArray(header=header)
-    columns = (found.xyxy, found.scores, found.labels, found.ids)
-    rows = zip(*(column.tolist() for column in columns), strict=True)  # no NumPy scalars
-    for (left, top, right, bottom), score, label, track in rows:
-        result = ObjectHypothesisWithPose()
-        result.hypothesis.class_id, result.hypothesis.score = label, score
-        detection = Detection2D(header=header, results=[result], id=str(track))
-        box = detection.bbox
-        box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
-        box.size_x, box.size_y = right - left, bottom - top
-        message.detections.append(detection)
-    return message
+class DetectionsPublisher:
+    """For one thread. It fills the same messages again and again, as making one takes several times as long."""
+
+    def __init__(self, node: Node, topic: str, depth: int) -> None:
+        self.publisher = node.create_publisher(Detection2DArray, topic, depth)
+        self._message = Detection2DArray()
+        self._spares: list[Detection2D] = []
+
+    def publish(self, found: Detections, header: Header) -> None:
+        self._spares += [
+            Detection2D(results=[ObjectHypothesisWithPose()]) for _ in range(len(self._spares), len(found))
+        ]
+        columns = (found.xyxy, found.scores, found.labels, found.ids)
+        rows = zip(self._spares, *(column.tolist() for column in columns), strict=False)  # no NumPy scalars
+        for detection, (left, top, right, bottom), score, label, track in rows:
+            detection.header, detection.id = header, str(track)
+            hypothesis, box = detection.results[0].hypothesis, detection.bbox
+            hypothesis.class_id, hypothesis.score = label, score
+            box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
+            box.size_x, box.size_y = right - left, bottom - top
+        self._message.header, self._message.detections = header, self._spares[: len(found)]
+        self.publisher.publish(self._message)  # which serialises it before it returns
 
 
 def read_detections(message: Detection2DArray) -> Detections:

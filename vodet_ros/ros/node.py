@@ -110,7 +110,7 @@ class DetectorNode(LifecycleNode):
         self._publish_labels(model)
         for mount in mounts:
             self._cameras.append(Camera(self, mount, model, depth))
-        routes = ", ".join(f"{camera.tally.topic} -> {camera.detections.topic_name}" for camera in self._cameras)
+        routes = ", ".join(f"{each.tally.topic} -> {each.detections.publisher.topic_name}" for each in self._cameras)
         _log.info("%s on %s (%s): %s", settings.model, model.detector.engine.name, model.detector.engine.device, routes)
 
     def _activate(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 
 from std_msgs.msg import Header
 
@@ -17,22 +18,22 @@ from vodet_ros.ros.messages import image_message
 
 class Painter:
     def __init__(self) -> None:
-        self._mailbox: Mailbox[tuple[Camera, Header, Rgb, Detections]] = Mailbox(1, math.inf)
+        self._mailbox: Mailbox[tuple[Camera, Header, Callable[[], Rgb], Detections]] = Mailbox(1, math.inf)
         self._thread = threading.Thread(target=self._run, name="vodet painter", daemon=True)
         self._thread.start()
 
-    def show(self, camera: Camera, header: Header, rgb: Rgb, found: Detections) -> None:
+    def show(self, camera: Camera, header: Header, picture: Callable[[], Rgb], found: Detections) -> None:
         if camera.debug_images.get_subscription_count():
-            self._mailbox.put(camera, None, (camera, header, rgb, found))
+            self._mailbox.put(camera, None, (camera, header, picture, found))
 
     def stop(self) -> None:
         self._mailbox.close()
         self._thread.join()
 
     def _run(self) -> None:
-        for camera, header, rgb, found in self._mailbox:
+        for camera, header, picture, found in self._mailbox:
             try:
-                message = image_message(Frame(draw(rgb, found), 0), "")
+                message = image_message(Frame(draw(picture(), found), 0), "")
                 message.header = header
                 camera.debug_images.publish(message)
             except Exception as error:  # a viewer's trouble must not stop the detections

@@ -79,8 +79,8 @@ class Worker:
 
     def _answer(self, job: _Job) -> None:
         camera, image, arrival = job
-        rgb, found = camera.answer(image)
+        picture, found = camera.answer(image)
         now_s, self._faults_in_a_row = time.monotonic(), 0
         camera.tally.answered += 1
         camera.tally.answers.append(arrival._replace(steady_s=now_s, held_s=now_s - arrival.steady_s))
-        self._painter.show(camera, image.header, rgb, found)
+        self._painter.show(camera, image.header, picture, found)

@@ -9,23 +9,26 @@ from pathlib import Path
 from vodet_ros.core.files import atomic
 from vodet_ros.core.provenance import source_digest
 from vodet_ros.core.weights import Weights
+from vodet_ros.runtime.export_process import export
 
 _log = logging.getLogger(__name__)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "vodet_ros"
+
+
 def onnx_graph(weights: Weights) -> bytes:
     """The file's name holds a hash of what it was made from, then one of its own bytes, so damage is noticed."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "vodet_ros"
+    folder = cache_folder()
     key = _hash((weights.digest() + source_digest("model/*.py", "runtime/export.py")).encode())
     with contextlib.suppress(OSError):
         for path in folder.glob(f"{key}-*.onnx"):
             if path.stem == f"{key}-{_hash(graph := path.read_bytes())}":
                 return graph
 
-    _log.info("Preparing %s for ONNX Runtime. This takes a few seconds, once.", weights.origin)
-    from vodet_ros.runtime.export import export_onnx
-
-    graph = export_onnx(weights)
+    _log.info("Preparing an ONNX graph of %s. This takes a few seconds, once.", weights.origin)
+    graph = export(weights)
     try:
         with atomic(folder / f"{key}-{_hash(graph)}.onnx") as partial:
             partial.write_bytes(graph)

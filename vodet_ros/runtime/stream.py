@@ -48,13 +48,16 @@ class Stream:
         self._thumbnail: Array | None = None
         self._out_of_order = False
 
-    def step(self, rgb: Rgb, stamp_ns: int) -> Detections:
-        """Detect in an H x W x 3 uint8 frame taken at `stamp_ns`. If this raises, the stream is as it was."""
-        size, stamp_ns = _checked_size(rgb), _checked_stamp(stamp_ns)
+    def step(self, rgb: Rgb, stamp_ns: int, *, source_hw: tuple[int, int] | None = None) -> Detections:
+        """Detect in an H x W x 3 uint8 frame taken at `stamp_ns`. If this raises, the stream is as it was.
+
+        If `rgb` is a smaller copy of the frame, give the frame's own height and width, for boxes in its pixels.
+        """
+        size, stamp_ns = _checked_size(rgb, source_hw), _checked_stamp(stamp_ns)
         config, last = self._detector.config, self.scene
         past = Past(last.stamp_ns, last.source_hw, isfinite(self.state.sum()), self._out_of_order) if last else None
         event = judge(past, stamp_ns, size, config.max_gap_ns)
-        image = fit(rgb, config.pixels)
+        image = fit(rgb, config.pixels, size)
         small = thumbnail(image)
         if last and event is Event.CARRIED:
             dt_s, flow = (stamp_ns - last.stamp_ns) / 1e9, backward_flow(small, self._thumbnail)
@@ -99,12 +102,15 @@ class Stream:
             _log.warning("The stamps do not advance, so each frame is detected on its own. Check the camera's clock.")
 
 
-def _checked_size(rgb: Rgb) -> tuple[int, int]:
+def _checked_size(rgb: Rgb, source_hw: tuple[int, int] | None) -> tuple[int, int]:
     if not isinstance(rgb, np.ndarray):
         raise FrameError(f"rgb: expected a NumPy array, got {type(rgb).__name__}.")
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
         raise FrameError(f"rgb: expected H x W x 3 uint8, got shape {rgb.shape} of {rgb.dtype}.")
-    return rgb.shape[0], rgb.shape[1]
+    match rgb.shape[:2] if source_hw is None else source_hw:
+        case (int(height), int(width)) if height > 0 and width > 0:
+            return height, width
+    raise FrameError(f"source_hw: expected a height and a width as positive ints, got {source_hw!r}.")
 
 
 def _checked_stamp(stamp_ns: int) -> int:

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import lap
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
@@ -88,9 +88,11 @@ def follow(
 def _match(iou: Array, scores: Array, track_scores: Array) -> tuple[Array, Array]:
     """Pair boxes (rows) with tracks (columns). The scores count, so that a stray box does not steal a track."""
     worth = np.where(iou > _MIN_IOU, iou, 0) * np.sqrt(scores[:, None] * track_scores)
-    rows, columns = linear_sum_assignment(worth, maximize=True)
-    paired = worth[rows, columns] > 0
-    return rows[paired], columns[paired]
+    cost = np.zeros(2 * [max(1, *worth.shape)])  # the solver takes a square
+    cost[: len(scores), : len(track_scores)] = -worth
+    columns, _ = lap.lapjv(cost, return_cost=False)  # SciPy's would nearly double the node's imports
+    (rows,) = cost[np.arange(len(cost)), columns].nonzero()
+    return rows, columns[rows]
 
 
 def _fit(iou: Array) -> Array:
