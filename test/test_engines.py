@@ -48,7 +48,9 @@ def test_an_ablated_network_runs_on_onnx_runtime(temporal, clip, tmp_path):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"engine": "tensorrt"}, "engine: expected"),
+        ({"engine": "tvm"}, "engine: expected"),
+        ({"device": "cpu", "engine": "tensorrt"}, "GPU only"),
+        ({"device": "cuda:99", "engine": "cuda-graph"}, "No CUDA device"),
         ({"device": "gpu"}, "device: expected"),
         ({"device": "cuda:99"}, "No CUDA device"),
         ({"device": "cuda", "engine": "onnxruntime"}, "CPU only"),

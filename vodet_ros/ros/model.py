@@ -33,7 +33,7 @@ def _load(settings: NodeSettings, device: str) -> Detector:
     try:
         detector.warm_up()
     except EngineError as error:
-        if device != AUTO or detector.engine.device == "cpu":
+        if device != AUTO or detector.engine.device == "cpu" or settings.engine not in (AUTO, "torch"):
             raise
         _log.warning("%s Using the CPU, as device is auto.", error)
         return _load(settings, "cpu")

@@ -15,7 +15,9 @@ PARAMETERS = {
     "model": Parameter("kitti", "A preset's name, or a weights file"),
     "image_topic": Parameter(KITTI_TOPIC, "An Image or CompressedImage topic; several cameras separated by commas"),
     "device": Parameter(AUTO, "cpu, cuda or cuda:N; auto takes a GPU that works"),
-    "engine": Parameter(AUTO, "onnxruntime or torch; auto takes the faster on the device"),
+    "engine": Parameter(
+        AUTO, "onnxruntime, openvino, torch, cuda-graph or tensorrt; auto is torch on a GPU, else onnxruntime"
+    ),
     "threads": Parameter(AUTO, "CPU threads for the network; auto is one per core, up to 4"),
     "reliability": Parameter(AUTO, "reliable or best_effort; auto is reliable unless a publisher is best effort"),
     "rotation": Parameter(

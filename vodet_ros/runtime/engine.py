@@ -3,12 +3,19 @@
 import ctypes
 import os
 import re
-from typing import Any, Protocol
+from collections.abc import Iterable
+from typing import Any, Protocol, TypeVar
 
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.core.weights import Weights
 
+T = TypeVar("T")
+INPUTS = ("image", "state", "dt_s", "flow")
+MAX_SIZES = 16
+"""How many input sizes an engine stays prepared for."""
+
+_CPU_ONLY, _GPU_ONLY = ("onnxruntime", "openvino"), ("cuda-graph", "tensorrt")
 _MAX_AUTO_THREADS = 4
 """The network is too small to gain much from more, and the vehicle has other work."""
 
@@ -18,27 +25,54 @@ class Engine(Protocol):
     device: str
 
     def run(self, image: Array, state: Any, dt_s: Array, flow: Array) -> tuple[Array, Array, Any]:
-        """Boxes, scores and the new state, as `Step` defines them. A state stays in the engine's own array type."""
+        """Boxes, scores and the new state, as `Step` defines them. A state may be of any type that has a `sum`."""
 
 
 def open_engine(weights: Weights, device: str, engine: str, threads: int | str) -> Engine:
     """`auto` takes torch on a CUDA GPU if there is one, else ONNX Runtime. A forced choice is met or refused."""
-    if engine not in ("auto", "onnxruntime", "torch"):
-        raise ConfigError(f"engine: expected auto, onnxruntime or torch, got {engine!r}.")
+    if engine not in (names := ("auto", "torch", *_CPU_ONLY, *_GPU_ONLY)):
+        raise ConfigError(f"engine: expected one of {', '.join(names)}, got {engine!r}.")
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(device)):
         raise ConfigError(f"device: expected auto, cpu, cuda or cuda:N, got {device!r}.")
-    if engine == "onnxruntime" and device not in ("auto", "cpu"):
-        raise ConfigError(f"engine onnxruntime runs on the CPU only. For {device}, set engine to torch or auto.")
     thread_count = _thread_count(threads)
     if device == "auto":
-        device = "cuda" if engine != "onnxruntime" and _cuda_usable() else "cpu"
-    if engine == "torch" or device != "cpu":
+        device = "cuda" if engine in _GPU_ONLY or (engine not in _CPU_ONLY and _cuda_usable()) else "cpu"
+    if engine in (_GPU_ONLY if device == "cpu" else _CPU_ONLY):
+        home = "a GPU" if device == "cpu" else "the CPU"
+        raise ConfigError(f"engine {engine} runs on {home} only. For {device}, set engine to auto.")
+    return _on_cpu(weights, engine, thread_count) if device == "cpu" else _on_gpu(weights, device, engine, thread_count)
+
+
+def named_inputs(names: Iterable[str], values: Iterable[T]) -> dict[str, T]:
+    """Those of `run`'s arguments that an exported graph takes: a cell without the ODE takes fewer."""
+    given = dict(zip(INPUTS, values, strict=True))
+    return {name: given[name] for name in names}
+
+
+def _on_cpu(weights: Weights, engine: str, threads: int) -> Engine:
+    if engine == "torch":
         from vodet_ros.runtime.torch_engine import TorchEngine
 
-        return TorchEngine(weights, device, thread_count)
+        return TorchEngine(weights, "cpu", threads)
+    if engine == "openvino":
+        from vodet_ros.runtime.openvino_engine import OpenVinoEngine
+
+        return OpenVinoEngine(weights, threads)
     from vodet_ros.runtime.onnx_engine import OnnxEngine
 
-    return OnnxEngine(weights, thread_count)
+    return OnnxEngine(weights, threads)
+
+
+def _on_gpu(weights: Weights, device: str, engine: str, threads: int) -> Engine:
+    from vodet_ros.runtime.cuda_graph_engine import CudaGraphEngine
+    from vodet_ros.runtime.torch_engine import TorchEngine, require_gpu
+
+    require_gpu(device)
+    if engine == "tensorrt":
+        from vodet_ros.runtime.tensorrt_engine import TensorRtEngine
+
+        return TensorRtEngine(weights, device)
+    return CudaGraphEngine(weights, device) if engine == "cuda-graph" else TorchEngine(weights, device, threads)
 
 
 def _thread_count(threads: int | str) -> int:

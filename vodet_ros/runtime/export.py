@@ -8,6 +8,7 @@ import torch
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.core.weights import Weights
 from vodet_ros.model.network import Network, Step
+from vodet_ros.runtime.engine import INPUTS
 
 
 def export_onnx(weights: Weights) -> bytes:
@@ -25,7 +26,7 @@ def export_onnx(weights: Weights) -> bytes:
             graph,  # type: ignore[arg-type]
             dynamo=False,  # the newer exporter refuses those branches
             opset_version=17,
-            input_names=["image", "state", "dt_s", "flow"],
+            input_names=list(INPUTS),
             output_names=["xyxy", "scores", "new_state"],
             dynamic_axes={"image": {1: "height", 2: "width"}, "state": cells, "flow": cells},
         )

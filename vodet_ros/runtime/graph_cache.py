@@ -21,16 +21,16 @@ def cache_folder() -> Path:
 def onnx_graph(weights: Weights) -> bytes:
     """The file's name holds a hash of what it was made from, then one of its own bytes, so damage is noticed."""
     folder = cache_folder()
-    key = _hash((weights.digest() + source_digest("model/*.py", "runtime/export.py")).encode())
+    key = graph_hash((weights.digest() + source_digest("model/*.py", "runtime/export.py")).encode())
     with contextlib.suppress(OSError):
         for path in folder.glob(f"{key}-*.onnx"):
-            if path.stem == f"{key}-{_hash(graph := path.read_bytes())}":
+            if path.stem == f"{key}-{graph_hash(graph := path.read_bytes())}":
                 return graph
 
     _log.info("Preparing an ONNX graph of %s. This takes a few seconds, once.", weights.origin)
     graph = export(weights)
     try:
-        with atomic(folder / f"{key}-{_hash(graph)}.onnx") as partial:
+        with atomic(folder / f"{key}-{graph_hash(graph)}.onnx") as partial:
             partial.write_bytes(graph)
     except OSError as error:
         _log.warning(
@@ -39,5 +39,5 @@ def onnx_graph(weights: Weights) -> bytes:
     return graph
 
 
-def _hash(content: bytes) -> str:
+def graph_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]

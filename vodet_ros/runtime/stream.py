@@ -42,7 +42,7 @@ class Stream:
     def reset(self) -> None:
         """Forget the past: the next frame is a first frame."""
         self.state: Any = None
-        """The engine's own array (NumPy or torch), or None before the first frame."""
+        """In the engine's own type, or None before the first frame."""
         self.scene: Scene | None = None
         """What is known since the last frame."""
         self._thumbnail: Array | None = None

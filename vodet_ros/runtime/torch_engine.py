@@ -12,11 +12,9 @@ class TorchEngine:
     name = "torch"
 
     def __init__(self, weights: Weights, device: str, threads: int) -> None:
-        if device != "cpu":
-            _require_gpu(device)
         torch.set_num_threads(threads)
         self.device = device
-        self._step = Step(Network.from_weights(weights)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._step = load_step(weights, device)
 
     @torch.inference_mode()
     def run(
@@ -27,7 +25,11 @@ class TorchEngine:
         return xyxy.cpu().numpy(), scores.cpu().numpy(), new_state
 
 
-def _require_gpu(device: str) -> None:
+def load_step(weights: Weights, device: str) -> Step:
+    return Step(Network.from_weights(weights)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def require_gpu(device: str) -> None:
     if torch.version.cuda is None:
         raise ConfigError(
             f"No CUDA device: this torch ({torch.__version__}) is a CPU build. "
