@@ -54,7 +54,7 @@ def answers(detector, frames):
     return [stream.step(frame.rgb, frame.stamp_ns) for frame in frames]
 
 
-@pytest.mark.parametrize("engine", [Unrecorded, BoundOnCpu, *GPU_ENGINES])
+@pytest.mark.parametrize("engine", [BoundOnCpu, *GPU_ENGINES])
 def test_it_finds_the_cpus_boxes_and_carries_the_same_state(engine, detector, frames):
     ours, theirs = detector.stream(), load(engine, detector).stream()
     assert_close_in_half_precision([stream.step(*frame[:2]) for stream in (ours, theirs)] for frame in frames)
@@ -74,6 +74,16 @@ def test_streams_on_several_threads_share_the_buffers_and_nothing_else(engine, d
         together = list(pool.map(lambda camera: answers(shared, camera), cameras))
     for one, other in zip(itertools.chain(*alone), itertools.chain(*together), strict=True):
         assert_identical(one, other)
+
+
+def test_half_precision_leaves_the_boxes_and_the_state_in_float32_and_close(small_model, frames):
+    full = Detector.load(small_model, score_threshold=0, device="cpu")  # small, as a CPU is slow at float16
+    streams = full.stream(), Detector(full.config, Unrecorded(Weights.load(small_model), "cpu"), "").stream()
+    for frame in frames[:2]:
+        ours, theirs = (stream.step(frame.rgb[100:300, 100:600], frame.stamp_ns) for stream in streams)
+    assert (theirs.xyxy.dtype, streams[1].state.tensor.dtype) == (np.float32, torch.float32)
+    np.testing.assert_allclose(theirs.xyxy[0], ours.xyxy[0], atol=0.5)
+    assert 0 < np.abs(streams[1].state.tensor.numpy() - streams[0].state).mean() < 0.01
 
 
 def test_the_step_never_reads_a_value_back_which_would_break_a_cuda_graph():

@@ -19,8 +19,8 @@ from vodet_ros.ros.messages import read_detections
 
 @pytest.fixture(scope="module")
 def large(raw_drive):
-    """On its side, and of a size that four does not divide."""
-    return turn(cv2.resize(next(open_source(raw_drive)).rgb, (3975, 1201)), 270)
+    """On its side."""
+    return turn(cv2.resize(next(open_source(raw_drive)).rgb, (3976, 1200)), 270)
 
 
 def assert_close_to_the_whole_frames(xyxy, large, detector):
@@ -36,11 +36,12 @@ def assert_close_to_the_whole_frames(xyxy, large, detector):
     [
         ((375, 1242), "", "bgr8", (375, 1242)),
         ((1080, 1920), "", "bgr8", (540, 960)),
+        ((1081, 1920), "", "bgr8", (1081, 1920)),
         ((2160, 3840), "", "mono8", (540, 960)),
         ((1080, 1920), "bayer_rggb8; jpeg compressed", "bayer_rggb8", (1080, 1920)),
     ],
 )
-def test_it_is_never_smaller_than_the_input_and_a_mosaic_stays_whole(size, format, encoding, expected):
+def test_it_is_reduced_only_where_nothing_is_lost(size, format, encoding, expected):
     rgb, source_hw = Decoder().reduced(compressed(np.zeros((*size, 3), np.uint8), ".jpg", format, encoding), 960 * 288)
     assert (rgb.shape[:2], source_hw) == (expected, size)
 

@@ -3,6 +3,7 @@
 import typer
 
 from vodet_ros.cli.anchors import anchors
+from vodet_ros.cli.bench import bench
 from vodet_ros.cli.convert import convert
 from vodet_ros.cli.demo import demo
 from vodet_ros.cli.detect import detect
@@ -26,6 +27,7 @@ app.command()(demo)
 app.command(context_settings=_PASS_ON)(node)
 app.command(context_settings=_PASS_ON)(play)
 app.command()(download)
+app.command()(bench)
 app.command()(export)
 app.command()(anchors)
 app.command()(train)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.progress import Progress, TaskID
 
-from vodet_ros.cli.options import KINDS, Fps, Topic
+from vodet_ros.cli.options import KINDS, Fps, Model, Topic
 from vodet_ros.cli.output import checked_output
 from vodet_ros.cli.progress import progress_bar
 from vodet_ros.core.errors import ConfigError, DataError
@@ -38,7 +38,7 @@ def detect(
     format: Annotated[Format | None, typer.Option(help="What to write into a folder.", show_default="jsonl")] = None,
     topic: Topic = None,
     fps: Fps = None,
-    model: Annotated[str, typer.Option(help="A preset's name, or a weights file.")] = "kitti",
+    model: Model = "kitti",
     score_threshold: Annotated[float | None, typer.Option(show_default=_MODELS)] = None,
     nms_iou: Annotated[float | None, typer.Option(show_default=_MODELS)] = None,
     max_gap: Annotated[float | None, typer.Option(help="In seconds.", show_default=_MODELS)] = None,

@@ -22,7 +22,8 @@ def input_size(height: int, width: int, pixels: int) -> tuple[int, int]:
 
 def fit(rgb: Rgb, pixels: int, source_hw: tuple[int, int] | None = None) -> Rgb:
     """The network's input for a frame, or for one of `source_hw` of which `rgb` is a smaller copy."""
-    height, width = input_size(*source_hw or (rgb.shape[0], rgb.shape[1]), pixels)
+    rows, columns = source_hw or rgb.shape[:2]
+    height, width = input_size(rows, columns, pixels)
     if rgb.shape[1] <= 2 * width:
         return cv2.resize(rgb, (width, height))
     # Past a factor of two, bilinear sampling skips pixels and aliases. Averaging is fast only at exactly two.

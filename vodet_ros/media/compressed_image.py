@@ -1,6 +1,7 @@
 """The pixels of a sensor_msgs/CompressedImage. The payload says what it is; `format` only adds what a file cannot."""
 
 import io
+import math
 import re
 from typing import Any, Protocol
 
@@ -59,8 +60,9 @@ def _unpack(payload: bytes, what: str, pixels: int | None) -> tuple[Array, str, 
         check_area(f"{file.width}x{file.height} {file.format}", file.width * file.height)
         if file.format in ("JPEG", "MPO"):
             size = file.height, file.width
-            if pixels:
-                file.draft(None, input_size(*size, pixels)[::-1])
+            if pixels:  # only by a factor that divides both sides, or the picture would be stretched
+                (height, width), factor = input_size(*size, pixels), math.gcd(*size, 8)
+                file.draft(None, (max(width, file.width // factor), max(height, file.height // factor)))
             values, order = np.asarray(file if file.mode in ("L", "RGB") else file.convert("RGB")), "rgb"
         else:
             values, order = cv2.imdecode(np.frombuffer(payload, np.uint8), cv2.IMREAD_UNCHANGED), "bgr"

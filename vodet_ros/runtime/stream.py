@@ -16,6 +16,7 @@ from vodet_ros.core.errors import EngineError, FrameError
 from vodet_ros.core.flow import backward_flow, thumbnail
 from vodet_ros.core.nms import suppress
 from vodet_ros.core.resize import fit
+from vodet_ros.core.stopwatch import Stopwatch
 from vodet_ros.runtime import tracks
 from vodet_ros.runtime.scene import Scene
 from vodet_ros.runtime.time_policy import Event, Past, judge
@@ -37,6 +38,8 @@ class Stream:
         self._ids = itertools.count(1)
         self.counts: Counter[str] = Counter()
         """Frames so far, by what happened to the state: the values of `Event`."""
+        self.stopwatch = Stopwatch()
+        """How long the last step's stages took."""
         self.reset()
 
     def reset(self) -> None:
@@ -53,11 +56,13 @@ class Stream:
 
         If `rgb` is a smaller copy of the frame, give the frame's own height and width, for boxes in its pixels.
         """
+        self.stopwatch = Stopwatch()
         size, stamp_ns = _checked_size(rgb, source_hw), _checked_stamp(stamp_ns)
         config, last = self._detector.config, self.scene
         past = Past(last.stamp_ns, last.source_hw, isfinite(self.state.sum()), self._out_of_order) if last else None
         event = judge(past, stamp_ns, size, config.max_gap_ns)
         image = fit(rgb, config.pixels, size)
+        self.stopwatch.lap("resize")
         small = thumbnail(image)
         if last and event is Event.CARRIED:
             dt_s, flow = (stamp_ns - last.stamp_ns) / 1e9, backward_flow(small, self._thumbnail)
@@ -73,7 +78,9 @@ class Stream:
         if not self._out_of_order:
             self.state, self.scene, self._thumbnail = state, scene, small
         self._count(event)
-        return scene.detections()
+        detections = scene.detections()
+        self.stopwatch.lap("tracks")
+        return detections
 
     def forecast(self, stamp_ns: int) -> Detections:
         """Where the last frame's objects are at `stamp_ns`. The stream is left as it was.
@@ -88,13 +95,17 @@ class Stream:
     def _detect(self, image: Rgb, state: Any, dt_s: float, flow: Array) -> tuple[tuple[Array, Array, Array], Any]:
         """The boxes, scores and class numbers, and the new state."""
         config = self._detector.config
+        self.stopwatch.lap("flow")
         xyxy, scores, state = self._detector.engine.run(image[None], state, np.array([dt_s], np.float32), flow[None])
+        self.stopwatch.lap("network")
         if not isfinite(xyxy.sum() + scores.sum()):
             raise EngineError("The network's output is not finite. Check the weights and the device.")
         if config.anchors.min_edges:
             scores = scores * unpruned(config, image)
         floor = min(config.score_threshold, tracks.MIN_SCORE)
-        return suppress(xyxy[0], scores[0], floor, config.nms_iou), state
+        found = suppress(xyxy[0], scores[0], floor, config.nms_iou)
+        self.stopwatch.lap("nms")
+        return found, state
 
     def _count(self, event: Event) -> None:
         self.counts[event.value] += 1

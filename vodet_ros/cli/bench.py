@@ -1,0 +1,39 @@
+"""`vodet bench`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vodet_ros.cli.options import KINDS, Model, Topic
+
+
+def bench(
+    source: Annotated[Path | None, typer.Argument(help=KINDS, readable=False, show_default="made-up frames")] = None,
+    topic: Topic = None,
+    model: Model = "kitti",
+    device: str = "auto",
+    engine: str = "auto",
+    threads: str = "auto",
+    frames: Annotated[int, typer.Option(min=1, help="How many to time. A shorter source is looped.")] = 100,
+) -> None:
+    """Time each stage of a frame on this machine."""
+    import numpy as np
+
+    from vodet_ros.jobs.bench import looped, made_up, time_stages
+    from vodet_ros.media.source import open_recording
+    from vodet_ros.runtime.detector import Detector
+
+    recording = open_recording(source) if source else None
+    detector = Detector.load(model, device=device, engine=engine, threads=threads)
+    images = looped(recording, topic, detector.config.pixels) if recording else made_up()
+    timings = list(time_stages(detector, images, frames))
+
+    (height, width), objects = timings[0].source_hw, np.mean([timing.objects for timing in timings])
+    print(f"{model} on {detector.engine.name} ({detector.engine.device}): ", end="")
+    print(f"{frames} {'' if source else 'made-up '}frames of {width}x{height}, {objects:.1f} objects in each")
+    print(f"{'ms':<16}{'median':>8}{'p99':>8}")
+    for stage in timings[0].stages_s:
+        median_ms, p99_ms = 1000 * np.percentile([timing.stages_s[stage] for timing in timings], [50, 99])
+        print(f"{stage:<16}{median_ms:8.2f}{p99_ms:8.2f}")
+    print(f"{frames / sum(timing.stages_s['step'] for timing in timings):.1f} steps a second")
