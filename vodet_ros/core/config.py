@@ -92,7 +92,7 @@ class ModelConfig(Settings):
     layers: Literal["light", "full"] = "light"
     """FPN-Up, the temporal cell and CBAM: as resized for a CPU, or as the NODE-ConvGRU paper draws them."""
     taps: TapsConfig = TapsConfig()
-    head: Literal["anchor-free", "convdet", "multi-scale"] = "anchor-free"
+    head: Literal["anchor-free", "coarse", "convdet", "multi-scale"] = "anchor-free"
     anchors: AnchorConfig = AnchorConfig()
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Before an anchor head's last convolution."""
@@ -107,7 +107,7 @@ class ModelConfig(Settings):
             raise ConfigError("taps: needs layers: full")
         if self.backbone.name in ("squeezenet1_1", "darknet16") and not (anchored and self.layers == "full"):
             raise ConfigError(f"backbone.name: {self.backbone.name} needs layers: full, and a head with anchors")
-        if self.backbone.hub_file and (anchored or self.layers == "full"):
+        if self.backbone.hub_file and (self.head != "anchor-free" or self.layers == "full"):
             raise ConfigError(f"backbone.name: {self.backbone.name} brings its own head. Leave out head and layers")
 
     @property

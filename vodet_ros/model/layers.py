@@ -24,5 +24,13 @@ def silent_separable(channels: int, bias: bool) -> nn.Sequential:
     return nn.Sequential(depthwise(channels, 3), mix)
 
 
+def start_as_identity(layers: nn.Module) -> None:
+    for layer in layers.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.data = 0.2 * layer.weight.data + nn.init.dirac_(layer.weight.data.clone(), layer.groups)
+        elif isinstance(layer, nn.BatchNorm2d):
+            nn.init.constant_(layer.bias, 0.5)  # keeps most values clear of the ReLU
+
+
 def upsample(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0, mode="nearest")

@@ -12,6 +12,7 @@ from vodet_ros.core.weights import Weights
 from vodet_ros.model.anchor_heads import AnchorHead, ConvDet, MultiScale
 from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.cbam import Cbam
+from vodet_ros.model.coarse_head import CoarseHead
 from vodet_ros.model.detr_backbone import DetrBackbone
 from vodet_ros.model.fpn_up import FpnUp
 from vodet_ros.model.full_fpn_up import DeepestLevel, FullFpnUp
@@ -26,7 +27,7 @@ class Prediction(NamedTuple):
     logits: Tensor
     state: Tensor
     raw: Tensor | None = None
-    """An anchor head's output before it is decoded."""
+    """The output before it is decoded, of a head whose loss needs it."""
 
 
 class Network(nn.Module):
@@ -39,7 +40,7 @@ class Network(nn.Module):
         channels, strides = self.backbone.channels, self.backbone.strides
         self.fpn: nn.Module
         if config.layers == "light":
-            self.fpn = FpnUp(channels, config.width, config.fpn_up)
+            self.fpn = FpnUp(channels, config.width, config.fpn_up, transparent=config.head == "coarse")
             self.cell = CELLS[config.temporal](config)
             self.cbam = Cbam(config.width) if config.cbam else nn.Identity()
         else:
@@ -85,9 +86,11 @@ def _as_state(h: Tensor) -> Tensor:
     return torch.cat([h, torch.ones_like(h[:, :1])], dim=1).float()
 
 
-def _head(config: ModelConfig, detail_width: int) -> Head | ProposalHead | AnchorHead:
+def _head(config: ModelConfig, detail_width: int) -> Head | CoarseHead | ProposalHead | AnchorHead:
     if config.backbone.hub_file:
         return ProposalHead(config.width, config.head_width, config.classes)
+    if config.head == "coarse":
+        return CoarseHead(config.width, len(config.classes))
     if config.head == "anchor-free":
         return Head(config.width, detail_width, config.head_width, len(config.classes))
     return ConvDet(config) if config.head == "convdet" else MultiScale(config)

@@ -54,7 +54,7 @@ class StageConfig(Settings):
     taught: Annotated[float, Field(ge=0)] = 2.0
     """The weight of the teacher's loss, if there is a teacher."""
     frozen: tuple[str, ...] = ()
-    """Prefixes of the parameters that are not trained."""
+    """Prefixes of the parameters that are not trained. `*` stands for any text."""
 
     def __post_init__(self) -> None:
         if self.clip_frames > 1 and (self.stream_frames > 1 or self.pastes):

@@ -1,7 +1,5 @@
 """Layers that stay in float32 under mixed precision."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 
@@ -9,17 +7,21 @@ from vodet_ros.model.network import Network
 
 
 def exempt_from_autocast(network: Network, device: torch.device) -> None:
-    """bfloat16 is too coarse for box edges; and on a CPU its depthwise gradients are several times slower."""
+    """bfloat16 is too coarse for box edges; and on a CPU some of its depthwise gradients are several times slower."""
     for module in network.modules():
-        slow = device.type == "cpu" and isinstance(module, nn.Conv2d) and module.groups > 1
-        if slow or module is network.head.predict:
-            module.forward = _in_float32(module.forward, keep_type=slow)  # type: ignore[method-assign]
+        depthwise = device.type == "cpu" and isinstance(module, nn.Conv2d) and module.groups > 1
+        if isinstance(module, nn.Conv2d) and (depthwise or module is network.head.predict):
+            _exempt(module, for_speed=depthwise)
 
 
-def _in_float32(forward: Callable[[Tensor], Tensor], keep_type: bool) -> Callable[[Tensor], Tensor]:
+def _exempt(layer: nn.Conv2d, for_speed: bool) -> None:
+    forward = layer.forward
+
     def run(x: Tensor) -> Tensor:
+        if for_speed and not (layer.weight.requires_grad or (x.requires_grad and layer.stride != (1, 1))):
+            return forward(x)
         with torch.autocast(x.device.type, enabled=False):
             y = forward(x.float())
-        return y.to(x.dtype) if keep_type else y
+        return y.to(x.dtype) if for_speed else y
 
-    return run
+    layer.forward = run  # type: ignore[method-assign, assignment]

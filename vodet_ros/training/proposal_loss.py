@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.ops import box_iou, generalized_box_iou_loss
+from torchvision.ops import generalized_box_iou_loss
 
 from vodet_ros.model.network import Prediction
 from vodet_ros.training.augment import IGNORED
+from vodet_ros.training.loss import padded, pairwise_iou
 
 _HIT_IOU = 0.5
 _BOX_WEIGHT = 2.0
@@ -14,11 +15,10 @@ _BOX_WEIGHT = 2.0
 
 def proposal_loss(found: Prediction, true_xyxy: Tensor, true_classes: Tensor) -> Tensor:
     """Each object takes the best proposal that overlaps it enough. Its other copies are left to NMS."""
-    true_xyxy = functional.pad(true_xyxy, (0, 0, 0, 1))  # so that a batch with no object needs no case of its own
-    true_classes = functional.pad(true_classes, (0, 1), value=IGNORED)
+    true_xyxy, true_classes = padded(true_xyxy, true_classes)
     xyxy, logits = found.xyxy.flatten(2).transpose(1, 2), found.logits.flatten(2)
     with torch.no_grad():
-        iou = torch.stack([box_iou(truth, boxes) for truth, boxes in zip(true_xyxy, xyxy, strict=True)])
+        iou = pairwise_iou(true_xyxy, xyxy)
         near, ignored, classes = iou > _HIT_IOU, true_classes == IGNORED, true_classes.clamp(min=0)
         fitness = near * iou * logits.sigmoid().gather(1, classes[..., None].expand_as(iou))
         row, taker = (near.any(2) & ~ignored).nonzero(as_tuple=True)

@@ -1,6 +1,7 @@
 """The training loop. Accelerate places it on the devices, sets the precision, and joins the processes."""
 
 import copy
+import fnmatch
 import math
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
@@ -58,7 +59,7 @@ class Trainer:
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         names = [name for name, _ in network.named_parameters()]
         for prefix in (prefix for stage in config.stages for prefix in stage.frozen):
-            if not any(name.startswith(prefix) for name in names):
+            if not fnmatch.filter(names, f"{prefix}*"):
                 raise ConfigError(f"frozen: no parameter's name starts with {prefix!r}. The first is {names[0]}.")
         self._teacher = config.teacher and Teacher(config.teacher, config.model.pixels, out / "teacher", device)
         self._average = copy.deepcopy(self._network)
@@ -88,7 +89,7 @@ class Trainer:
     def _run_stage(self, number: int, journal: Journal | None) -> Iterator[float]:
         stage, start = self.config.stages[number], sum(stage.steps for stage in self.config.stages[:number])
         for name, parameter in self._network.named_parameters():
-            parameter.requires_grad_(not name.startswith(stage.frozen))
+            parameter.requires_grad_(not any(fnmatch.fnmatch(name, f"{prefix}*") for prefix in stage.frozen))
         rng = np.random.default_rng([self.config.seed, self.step, self._accelerator.process_index])
         alarms = []
         if stage.false_alarms and self.step < start + stage.steps:
