@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
 from hypothesis import settings
 
 from vodet_ros import Detector
@@ -13,6 +14,7 @@ from vodet_ros.core.weights import Weights
 from vodet_ros.media.source import open_source
 
 os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "86"}
+os.environ["HF_HUB_CACHE"] = HF_HUB_CACHE  # where `make setup` put the backbone, although XDG_CACHE_HOME moves
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 

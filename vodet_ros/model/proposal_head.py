@@ -27,11 +27,14 @@ class ProposalHead(nn.Module):
     """Untrained, it answers as the backbone does for the classes that the backbone knows."""
 
     same_class: Tensor
+    offsets: Tensor
 
     def __init__(self, width: int, head_width: int, classes: Sequence[str]) -> None:
         super().__init__()
         slots = torch.tensor([_COCO_SLOT.get(name.casefold(), -1) for name in classes])
         self.register_buffer("same_class", (torch.arange(COCO_SLOTS)[:, None] == slots).float(), persistent=False)
+        offsets = torch.tensor([(x, y) for y in _SAMPLES for x in _SAMPLES]).T[:, None]
+        self.register_buffer("offsets", offsets, persistent=False)
         inputs = width * len(_SAMPLES) ** 2 + WIDTH + COCO_SLOTS + BOX_OUTPUTS
         self.refine = nn.Sequential(nn.Conv2d(inputs, head_width, 1), nn.BatchNorm2d(head_width), nn.ReLU())
         self.trust = nn.Parameter(torch.ones(1))
@@ -44,8 +47,7 @@ class ProposalHead(nn.Module):
         assert seen.proposals is not None
         centre_size, chances, embeddings = (part.transpose(1, 2)[..., None] for part in seen.proposals)
         centre, size = centre_size.split(2, dim=1)
-        offsets = torch.tensor([(x, y) for y in _SAMPLES for x in _SAMPLES], device=size.device).T[:, None]
-        points = (2 * (centre + size * offsets) - 1).permute(0, 2, 3, 1)
+        points = (2 * (centre + size * self.offsets) - 1).permute(0, 2, 3, 1)
         inside = functional.grid_sample(features.float(), points, align_corners=False).transpose(2, 3).flatten(1, 2)
         raw = self.predict(self.refine(torch.cat([inside[..., None], embeddings, chances.sqrt(), centre_size], dim=1)))
 

@@ -36,7 +36,7 @@ class Teacher:
 
         That reading is solved from running moments, so the student gains no layer that it would not ship.
         """
-        lessons = torch.stack([self._cropped(path, view, state) for path, view in shots])
+        lessons = torch.stack([self.lesson(path, view, state) for path, view in shots])
         with torch.autocast(state.device.type, enabled=False):
             cells = torch.cat([state, lessons], dim=1).transpose(0, 1).flatten(1)
             both = cells[:-1, cells[-1] > 0.5]  # the state's last channel is all ones, and serves as the intercept
@@ -47,7 +47,7 @@ class Teacher:
             variance = (moments.diag() - moments[width - 1] ** 2)[width:].sum()
             return (reading.T @ both[:width] - both[width:]).square().sum(0).mean() / variance
 
-    def _cropped(self, path: Path, view: View, like: Tensor) -> Tensor:
+    def lesson(self, path: Path, view: View, like: Tensor) -> Tensor:
         """The teacher's features at the crop's cells, then a channel that is 1 inside the image."""
         centres = cell_centres(like).permute(1, 2, 0) / like.new_tensor(like.shape[:1:-1]) - 0.5
         image_wh = np.array(read_size(path)[::-1])
