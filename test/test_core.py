@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -39,6 +41,16 @@ def test_flow_points_to_where_a_cell_was(clip):
     flow = backward_flow(thumbnail(scene[:288, :960]), thumbnail(scene[8:296, 24:984]))
     assert flow.shape == (2, 18, 60)
     np.testing.assert_allclose(np.median(flow, axis=(1, 2)), [-1.5, -0.5], atol=0.05)
+
+
+@pytest.mark.parametrize("size", [(64, 64), (160, 64), (64, 640), (224, 96), (640, 192)])
+def test_flow_does_not_depend_on_earlier_frames(clip, size):
+    small = [thumbnail(cv2.resize(frame.rgb, size)) for frame in clip[:3]]
+    with ThreadPoolExecutor(1) as other_thread:  # which has an estimator of its own
+        first, _, again = other_thread.map(
+            backward_flow, [small[1], small[2], small[1]], [small[0], small[1], small[0]]
+        )
+    np.testing.assert_array_equal(first, again)
 
 
 @pytest.mark.parametrize("shift", [0, -500])

@@ -1,9 +1,11 @@
 """The node's start, transitions, faults and end."""
 
+import re
 import signal
 import subprocess
 import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 from helpers import VODET, assert_one_line_error, vodet
@@ -107,6 +109,16 @@ def test_a_gpu_that_cannot_compute_is_found_by_the_warm_up(rig, small_model):
     rig.connect(vice="broken_gpu", model=small_model)
     rig.ask(tiny(0))
     assert rig.status()["device"] == "cpu"
+
+
+def test_a_stopped_node_leaves_no_shared_memory(rig, small_model):
+    process = rig.start_node(model=small_model)
+    held = {path.resolve() for path in Path(f"/proc/{process.pid}/fd").iterdir()}
+    locks = [path for path in held if re.fullmatch(r"/dev/shm/fast\w+_[0-9a-f]{16}_el", str(path))]
+    if not locks:
+        pytest.skip("needs Fast DDS")
+    rig.stop(process)
+    assert not [path for path in locks if path.exists()]
 
 
 def test_the_cpu_node_does_not_import_torch(rig, detector):

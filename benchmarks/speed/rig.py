@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import signal
 import struct
 import subprocess
 import sys
@@ -15,12 +16,11 @@ from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from timing import FRAME_NS
 
 from vodet_ros.ros.messages import to_stamp
 
-FRAME_NS = 100_000_000
-"""Between stamps, whatever the pace, so that every frame pays for the flow and the state."""
-_PATIENCE_S, _KNOCK_S = 120, 0.05
+_PATIENCE_S, _KNOCK_S = 60, 0.05
 _numbers = itertools.count()
 
 
@@ -69,7 +69,8 @@ class Link:
 
 
 class Rig:
-    def __init__(self) -> None:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self._environment = environment
         self.node, self._executor = Node("benchmark"), SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._logs: dict[subprocess.Popen[bytes], Any] = {}
@@ -81,13 +82,16 @@ class Rig:
     def launch(self, command: Sequence[str], namespace: str) -> Iterator[int]:
         """`command` ends among ROS's arguments. Yields the process's id."""
         arguments = [*command, "-r", f"__ns:={namespace}"]
-        with TemporaryFile("w+") as log, subprocess.Popen(arguments, stdout=log, stderr=log) as process:
+        with (
+            TemporaryFile("w+") as log,
+            subprocess.Popen(arguments, stdout=log, stderr=log, env=self._environment) as process,
+        ):
             self._logs[process] = log
             try:
                 yield process.pid
             finally:
                 del self._logs[process]
-                process.terminate()
+                process.send_signal(signal.SIGINT)  # a node that is killed delays the next one's discovery
 
     def wait(self, until: Callable[[], bool]) -> None:
         deadline_s = time.monotonic() + _PATIENCE_S

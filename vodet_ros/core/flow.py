@@ -26,7 +26,9 @@ def backward_flow(current: Array, previous: Array | None) -> Array:
     rows, columns = current.shape[0] // _CELL, current.shape[1] // _CELL
     if previous is None:
         return np.zeros((2, rows, columns), np.float32)
-    flow = _estimator(threading.get_ident(), current.shape).calc(current, previous, None)  # type: ignore[call-overload]
+    dis = _estimator(threading.get_ident(), current.shape)
+    dis.setFinestScale(1)  # two samples across a cell. Each time, as OpenCV changes it for a tiny image
+    flow = dis.calc(current, previous, None)  # type: ignore[call-overload]
     cells = cv2.resize(flow, (columns, rows), interpolation=cv2.INTER_LINEAR)
     return np.ascontiguousarray(cells.transpose(2, 0, 1)) / np.float32(_CELL)
 
@@ -35,7 +37,6 @@ def backward_flow(current: Array, previous: Array | None) -> Array:
 def _estimator(thread: int, shape: tuple[int, ...]) -> cv2.DISOpticalFlow:
     """Kept for its buffers, which two threads cannot share."""
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-    dis.setFinestScale(1)  # two samples across a cell
     dis.setPatchStride(4)
     dis.setGradientDescentIterations(8)
     return dis

@@ -6,8 +6,14 @@ import cv2
 import numpy as np
 
 from vodet_ros.core.arrays import Rgb
+from vodet_ros.core.resize import fit
 from vodet_ros.media.compressed_image import CompressedImage, compressed_pixels
 from vodet_ros.media.raw_image import RawImage, raw_pixels
+
+_SHUFFLES = (None, cv2.COLOR_BGR2RGB, cv2.COLOR_RGBA2RGB, cv2.COLOR_BGRA2RGB, cv2.COLOR_GRAY2RGB)
+"""These only move channels, so they give the same pixels after resizing as before."""
+_LARGE = 4
+"""A frame of more than this many inputs is resized before it is converted or turned."""
 
 
 class Decoder:
@@ -34,5 +40,8 @@ class Decoder:
             bits = int(values[..., :3].max()).bit_length()  # alpha is full at any depth
             self._bits = max(self._bits, bits + bits % 2)
             values = (values >> (self._bits - 8)).astype(np.uint8)
+        if pixels and to_rgb in _SHUFFLES and values.shape[0] * values.shape[1] > _LARGE * pixels:
+            size = size or values.shape[:2]
+            values = fit(values, pixels, size)
         rgb = values if to_rgb is None else cv2.cvtColor(values, to_rgb)
         return rgb, size or (rgb.shape[0], rgb.shape[1])

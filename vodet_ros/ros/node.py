@@ -87,6 +87,11 @@ class DetectorNode(LifecycleNode):
         self._cameras, self._model = [], None
         self.set_parameters([Parameter(name, value=AUTO) for name in self._from_model])
 
+    def destroy_node(self) -> None:
+        """rclpy leaves the state machine, which keeps DDS up. A camera would then be seconds late to our successor."""
+        super().destroy_node()
+        self._state_machine.destroy_when_not_in_use()
+
     def _attempt(self, change: Callable[[], None], undo: Callable[[], None] = lambda: None) -> TransitionCallbackReturn:
         """rclpy would swallow the error without a word."""
         try:
@@ -97,6 +102,8 @@ class DetectorNode(LifecycleNode):
             undo()
             return _FAILURE
         self._failure = ""
+        if not self._model:
+            gc.collect()  # a model that has been let go of is in reference cycles
         _return_memory()
         return _SUCCESS
 
@@ -170,8 +177,7 @@ class DetectorNode(LifecycleNode):
 
 
 def _return_memory() -> None:
-    """A model that has been let go of is in reference cycles, and glibc would keep its pages after that."""
-    gc.collect()
+    """glibc would keep the pages of what has been freed."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 

@@ -1,15 +1,16 @@
-"""A JPEG that is much larger than the network's input is decoded at a fraction of its size."""
+"""A frame that is much larger than the network's input is made smaller as early as it can be."""
 
 import cv2
 import numpy as np
 import pytest
-from images import compressed
+from images import compressed, raw
 from recordings import bag, image, rows
 from rig import ros_message
 from sensor_msgs.msg import CompressedImage, Image
 
 from vodet_ros.core.boxes import iou
 from vodet_ros.core.errors import FrameError
+from vodet_ros.core.resize import fit
 from vodet_ros.jobs.detect import Options, detect
 from vodet_ros.media.encodings import Decoder
 from vodet_ros.media.rotation import turn, turn_back
@@ -36,17 +37,25 @@ def assert_close_to_the_whole_frames(xyxy, large, detector):
     [
         ((375, 1242), "", "bgr8", (375, 1242)),
         ((1080, 1920), "", "bgr8", (540, 960)),
-        ((1081, 1920), "", "bgr8", (1081, 1920)),
+        ((1081, 1920), "", "bgr8", (384, 704)),
         ((2160, 3840), "", "mono8", (540, 960)),
         ((1080, 1920), "bayer_rggb8; jpeg compressed", "bayer_rggb8", (1080, 1920)),
     ],
 )
-def test_it_is_reduced_only_where_nothing_is_lost(size, format, encoding, expected):
+def test_a_jpeg_is_reduced_only_where_nothing_is_lost(size, format, encoding, expected):
     rgb, source_hw = Decoder().reduced(compressed(np.zeros((*size, 3), np.uint8), ".jpg", format, encoding), 960 * 288)
     assert (rgb.shape[:2], source_hw) == (expected, size)
 
 
-def test_one_that_is_cut_short_is_still_refused(large):
+@pytest.mark.parametrize("encoding", ["rgb8", "bgr8", "bgra16", "mono8", "bayer_rggb8", "yuyv"])
+def test_resizing_before_the_colour_conversion_changes_no_pixel(encoding):
+    message, pixels = raw(np.random.default_rng(0).integers(0, 256, (300, 500, 3), np.uint8), encoding, 6), 64 * 96
+    rgb, source_hw = Decoder().reduced(message, pixels)
+    assert (source_hw, rgb.shape[0]) == ((300, 500), 300 if encoding in ("bayer_rggb8", "yuyv") else 64)
+    np.testing.assert_array_equal(fit(rgb, pixels, source_hw), fit(Decoder()(message), pixels))
+
+
+def test_a_jpeg_that_is_cut_short_is_still_refused(large):
     message = compressed(large, ".jpg")
     message.data = message.data[:-5000]
     with pytest.raises(FrameError, match="not a whole JPEG"):

@@ -1,0 +1,76 @@
+"""Ultralytics and yolo_ros, as installed beside us. Their networks are untrained, which is enough for timing.
+
+Ultralytics runs only in other processes, as importing it changes OpenCV's and OpenMP's threads.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from timing import Side, timed
+
+from vodet_ros.runtime.openvino_engine import import_openvino
+
+NETWORKS = {"yolo11n": (384, 1248), "yolo26n": (224, 640)}
+_EVERY_CORE = (
+    "import os, runpy, sys; cores = os.cpu_count(); os.cpu_count = lambda: cores + 1; "
+    "sys.argv.pop(0); runpy.run_path(sys.argv[0], run_name='__main__')"
+)
+"""Runs a script in which Ultralytics, which leaves one core free, takes them all."""
+
+
+def prepare(folder: Path) -> None:
+    """Writes each network's ONNX graph, and yolo11n.pt, with Ultralytics kept off the network."""
+    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(folder)}
+    lines = ["from ultralytics import YOLO, settings", "settings.update(sync=False)"]
+    lines += [
+        f"YOLO('{name}.yaml').export(format='onnx', imgsz={size}, simplify=False)" for name, size in NETWORKS.items()
+    ]
+    lines += ["YOLO('yolo11n.yaml').save('yolo11n.pt')"]
+    paths = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    run = subprocess.run(
+        [sys.executable, "-c", "\n".join(lines)], cwd=folder, env=paths, capture_output=True, text=True
+    )
+    if run.returncode:
+        sys.exit(f"{run.stderr}\nThe peer's networks were not made. It needs: pip install ultralytics")
+
+
+def network(graph: Path, threads: int) -> dict[str, Side]:
+    """The network alone, on each engine and precision that this CPU has."""
+    import onnxruntime  # after vodet_ros, which turns its telemetry off
+
+    image = np.random.default_rng(0).random((1, 3, *NETWORKS[graph.stem]), np.float32)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    core = import_openvino().Core()
+
+    def on_openvino(precision: str) -> Side:
+        settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": precision}
+        request = core.compile_model(graph, "CPU", settings).create_infer_request()
+        return timed(lambda: request.infer(image, share_inputs=True, share_outputs=True))
+
+    sides = {"onnxruntime float32": timed(lambda: session.run(None, {"images": image}))}
+    sides["openvino float32"] = on_openvino("f32")
+    if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        sides["openvino bfloat16"] = on_openvino("bf16")
+    return sides
+
+
+def predict_command(folder: Path, images: Path) -> list[str]:
+    """What `yolo predict` runs, on ONNX Runtime at 640x224."""
+    arguments = [f"model={folder / 'yolo26n.onnx'}", f"source={images}", "imgsz=224,640", "save=False", "verbose=False"]
+    return [sys.executable, "-c", "from ultralytics.cfg import entrypoint; entrypoint()", "predict", *arguments]
+
+
+def yolo_ros_commands(folder: Path) -> dict[str, list[str]]:
+    """As its launch file starts it, but on the CPU and without tracking or drawing. Empty if it is absent."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    found = [path for prefix in prefixes if (path := Path(prefix, "lib/yolo_ros/yolo_node")).is_file()]
+    if not found:
+        return {}
+    parameters = (f"model:={folder / 'yolo11n.pt'}", "device:=cpu", "image_reliability:=1", "imgsz_height:=480")
+    command = [str(found[0]), "--ros-args", *(word for parameter in parameters for word in ("-p", parameter))]
+    return {"yolo_ros": command, "yolo_ros on every core": [sys.executable, "-c", _EVERY_CORE, *command]}
