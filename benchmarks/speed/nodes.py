@@ -141,8 +141,8 @@ def _report(trials: Trials) -> list[Ratio]:
         ratios += each
     table([f"{len(kitti[OURS])} raw KITTI frames", "`kitti`", *(f"{side} (ours / it)" for side in rivals)], rows)
 
-    for side in (OURS, *rivals):
-        print(f"Launches of {side}, s: {', '.join(f'{seconds:.2f}' for seconds in trials.start_s.get(side, []))}")
+    for side, launches_s in trials.start_s.items():
+        print(f"Launches of {side}, s: {', '.join(f'{seconds:.2f}' for seconds in launches_s)}\n")
 
     own_ms, step_ms = median(kitti[OURS]) - median(kitti[IDLE]), median(kitti[STEP])
     one_hz, four_hz = map(median, trials.rates_hz.values())
