@@ -19,7 +19,7 @@ sources:
 precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight times slower
 backbone_rate: 0.2
 stages:
-  - steps: 6000
+  - steps: 3800
     batch: 16
     crop_hw: [256, 288]
     learning_rate: 2.0e-3

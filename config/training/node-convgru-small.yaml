@@ -8,12 +8,12 @@ sources:
 class_weights: {Car: 1.2, Pedestrian: 1.0, Cyclist: 0.8}
 precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight times slower
 cache_images: true  # 5 GB
-backbone_rate: 0.3
+backbone_rate: 0.6
 stages:
-  - steps: 1700
+  - steps: 1200
     batch: 4
     crop_hw: [192, 320]
-    learning_rate: 6.0e-4
+    learning_rate: 4.0e-4
     centred: 0.65
     clip_frames: 4
     frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]

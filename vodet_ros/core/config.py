@@ -55,12 +55,14 @@ class OdeConfig(Settings):
 
 @dataclass(frozen=True)
 class TapsConfig(Settings):
-    """What FPN-Up reads, with `layers: full`."""
+    """How FPN-Up reads the backbone, with `layers: full`."""
 
     levels: Literal[2, 3] = 2
     """How many of the backbone's levels, from the deepest."""
     pool_first: bool = True
     """Bring each level to stride 16 before its lateral, as the paper's costs imply, not after, as its equation has."""
+    batch_norm: bool = False
+    """After each convolution. Without it, a MobileNet's large features saturate the ConvGRU, and it learns nothing."""
 
 
 @dataclass(frozen=True)

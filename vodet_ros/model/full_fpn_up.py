@@ -15,6 +15,11 @@ def resample(level: Tensor, stride: int, to: int) -> Tensor:
     return level if stride == to else functional.max_pool2d(level, to // stride)
 
 
+def _conv(inputs: int, outputs: int, kernel: int, batch_norm: bool) -> nn.Module:
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=not batch_norm)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs)) if batch_norm else conv
+
+
 class FullFpnUp(nn.Module):
     """Equation 5: P_i = Conv1x1(C_i), and P_i+1 = Conv3x3(P_i+1 + Downsample(P_i)).
 
@@ -27,8 +32,8 @@ class FullFpnUp(nn.Module):
         self._levels = range(len(strides))[-taps.levels :]
         self._strides = strides
         self._meet = [STATE_STRIDE if taps.pool_first else min(stride, STATE_STRIDE) for stride in strides]
-        self.laterals = nn.ModuleList(nn.Conv2d(channels[i], width, 1) for i in self._levels)
-        self.refine = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in self._levels[1:])
+        self.laterals = nn.ModuleList(_conv(channels[i], width, 1, taps.batch_norm) for i in self._levels)
+        self.refine = nn.ModuleList(_conv(width, width, 3, taps.batch_norm) for _ in self._levels[1:])
 
     def forward(self, *c: Tensor) -> Tensor:
         fused, *deeper = (

@@ -19,7 +19,7 @@ def before_growth(config: ModelConfig, trained: ModelConfig) -> ModelConfig:
     return replace(
         config,
         temporal=temporal or config.temporal,
-        fpn_up=config.fpn_up and trained.fpn_up,
+        fpn_up=config.fpn_up and (trained.fpn_up or config.taps.batch_norm),  # a batch norm passes nothing on as it is
         cbam=config.cbam and trained.cbam,
     )
 
