@@ -10,7 +10,7 @@ precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight t
 cache_images: true  # 5 GB
 backbone_rate: 0.6
 stages:
-  - steps: 800
+  - steps: 1000
     batch: 4
     crop_hw: [192, 320]
     learning_rate: 4.0e-4
