@@ -38,7 +38,7 @@ def main() -> None:
         if "steps" in args.only:
             ratios += networks.compare(cases[KITTI], folder, args.repeats)
         if args.also:
-            networks.others(args.also, cases["VGA, raw"], args.repeats)
+            networks.others(args.also, [cases["VGA, raw"], cases[KITTI]], args.repeats)
         if "detect" in args.only:
             ratios += files.compare(cases, folder, args.repeats)
         if "nodes" in args.only:

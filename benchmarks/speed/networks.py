@@ -34,9 +34,10 @@ def compare(case: Case, folder: Path, repeats: int) -> list[Ratio]:
     return ratios
 
 
-def others(models: list[str], case: Case, repeats: int) -> None:
-    rows = []
-    for model in models:
-        sides = {engine: steps(Detector.load(model, engine=engine), case) for engine in _ENGINES.values()}
-        rows.append([f"`{model}`", *map(median, alternate(sides, repeats, _FRAMES, _TURN_S).values())])
-    table([f"Whole step, {case.name}, ms", *(f"`{engine}`" for engine in _ENGINES.values())], rows)
+def others(models: list[str], cases: list[Case], repeats: int) -> None:
+    """Beside `kitti`, on the default engine."""
+    detectors = {model: Detector.load(model, device="cpu") for model in ("kitti", *models)}
+    sides = {f"{model} {case.name}": steps(each, case) for model, each in detectors.items() for case in cases}
+    samples = alternate(sides, repeats, _FRAMES, _TURN_S)
+    rows = [[f"`{model}`", *(median(samples[f"{model} {case.name}"]) for case in cases)] for model in detectors]
+    table(["Whole step, ms", *(case.name for case in cases)], rows)

@@ -21,9 +21,11 @@ def suppress(xyxy: Array, scores: Array, score_threshold: float, iou_threshold: 
     classes, cells = classes[best], cells[best]
     xyxy, scores = boxes.at_least_a_pixel(xyxy[:, cells].T), scores[classes, cells]
     keep = _survivors(xyxy, scores, classes, iou_threshold)
-    copies = (boxes.iou(xyxy[keep], xyxy) > _VOTING_IOU) & (classes[keep, None] == classes)
-    votes = copies * scores.astype(float) ** 2
-    xyxy = (votes @ xyxy / votes.sum(axis=1, keepdims=True)).astype(np.float32)
+    kept, copies = np.divmod(np.flatnonzero(boxes.iou(xyxy[keep], xyxy) > _VOTING_IOU), len(xyxy))
+    votes = (classes[keep[kept]] == classes[copies]) * scores[copies].astype(float) ** 2
+    sums = np.zeros((len(keep), 4))
+    np.add.at(sums, kept, votes[:, None] * xyxy[copies])  # as a matrix product, a crowd sets BLAS's threads spinning
+    xyxy = (sums / np.bincount(kept, votes, len(keep))[:, None]).astype(np.float32)
     scores, classes = scores[keep], classes[keep]
     keep = _survivors(xyxy, scores, classes, iou_threshold)  # voting draws a weak box towards a strong neighbour
     return xyxy[keep], scores[keep], classes[keep]
