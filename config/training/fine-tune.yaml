@@ -1,16 +1,16 @@
 # Teaches shipped weights your own classes. Copy it, and change `classes` and `sources` (docs/own-data.md).
 model:
   classes: [drone, bird]
-  pixels: 122880  # the area to which frames are shrunk: raise it for small objects
-start_from: kitti-fast
+  pixels: 110592  # the area to which frames are shrunk: raise it for small objects
+start_from: voc-fast
 sources:
   - {format: yolo, path: my-data, split: images/train}
-backbone_rate: 0.5
 stages:
-  - steps: 1200
+  - steps: 600
     batch: 8
     crop_hw: [256, 320]
-    learning_rate: 3.0e-3
+    learning_rate: 1.5e-3
     stream_frames: 2
     pastes: 1
-    frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
+    frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0, backbone.encoder.blocks.1,
+             backbone.*conv_dw]

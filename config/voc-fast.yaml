@@ -1,0 +1,15 @@
+# The node's parameters for model:=voc-fast. Launch arguments win over these.
+# For your own settings, copy this file and pass it as params_file:=
+/**:
+  ros__parameters:
+    model: voc-fast
+    image_topic: /kitti/camera_color_left/image_raw
+    device: auto
+    engine: auto
+    threads: auto
+    reliability: auto
+    rotation: "0"
+    queue: latest
+    forecast_rate: 30.0
+    autostart: true
+    # score_threshold, nms_iou, max_gap and classes come from the model unless they are set here.
