@@ -29,11 +29,15 @@ def bench(
     images = looped(recording, topic, detector.config.pixels) if recording else made_up()
     timings = list(time_stages(detector, images, frames))
 
-    (height, width), objects = timings[0].source_hw, np.mean([timing.objects for timing in timings])
+    (height, width), *others = {timing.source_hw for timing in timings}
+    size = f"{len(others) + 1} sizes" if others else f"{width}x{height}"
+    objects = np.mean([timing.objects for timing in timings])
     print(f"{model} on {detector.engine.name} ({detector.engine.device}): ", end="")
-    print(f"{frames} {'' if source else 'made-up '}frames of {width}x{height}, {objects:.1f} objects in each")
+    print(f"{frames} {'' if source else 'made-up '}frames of {size}, {objects:.1f} objects in each")
     print(f"{'ms':<16}{'median':>8}{'p99':>8}")
     for stage in timings[0].stages_s:
         median_ms, p99_ms = 1000 * np.percentile([timing.stages_s[stage] for timing in timings], [50, 99])
         print(f"{stage:<16}{median_ms:8.2f}{p99_ms:8.2f}")
     print(f"{frames / sum(timing.stages_s['step'] for timing in timings):.1f} steps a second")
+    if others:
+        print("A change of size skips the flow, and the engine prepares for each new size. Time a camera's frames.")

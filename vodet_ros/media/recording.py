@@ -31,7 +31,7 @@ class Recording(ABC):
         """The frames on each image topic; 0 where that is not known beforehand."""
         self.types = dict.fromkeys(counts, IMAGE)
         self.skipped = 0
-        self._usual_topic, self._first_fault = usual_topic, ""
+        self._usual_topic, self._first_fault, self._reported = usual_topic, "", 0
 
     @abstractmethod
     def _read(self, topics: Collection[str], info: bool) -> Records:
@@ -81,7 +81,8 @@ class Recording(ABC):
     def _report(self, images: int) -> None:
         if not images:
             raise DataError(f"{self.path}: has no frames that can be read. {self._first_fault}".strip())
-        if self.skipped:
+        if self.skipped > self._reported:  # a looped recording has the same damage on each pass
+            self._reported = self.skipped
             _log.warning("%s: skipped %d damaged, of which the first: %s", self.path, self.skipped, self._first_fault)
 
 
