@@ -68,6 +68,12 @@ def test_a_wrong_source_size_is_refused(detector, source_hw):
         detector.stream().step(np.zeros((9, 9, 3), np.uint8), 0, source_hw=source_hw)
 
 
+def test_a_source_size_may_be_in_numpys_integers(detector):
+    stream = detector.stream()
+    stream.step(np.zeros((9, 9, 3), np.uint8), 0, source_hw=(np.uint16(900), np.int64(900)))
+    assert stream.scene.source_hw == (900, 900)
+
+
 def test_detect_gives_source_pixels_and_draws_at_full_size(large, detector, tmp_path):
     source = bag(tmp_path / "bag", [("/camera/compressed", 0, image(large, 0, suffix=".jpg"))])
     for name in ("a.jsonl", "a.jpg"):

@@ -119,8 +119,8 @@ def _checked_size(rgb: Rgb, source_hw: tuple[int, int] | None) -> tuple[int, int
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
         raise FrameError(f"rgb: expected H x W x 3 uint8, got shape {rgb.shape} of {rgb.dtype}.")
     match rgb.shape[:2] if source_hw is None else source_hw:
-        case (int(height), int(width)) if height > 0 and width > 0:
-            return height, width
+        case (int() | np.integer() as height, int() | np.integer() as width) if height > 0 and width > 0:
+            return int(height), int(width)
     raise FrameError(f"source_hw: expected a height and a width as positive ints, got {source_hw!r}.")
 
 
