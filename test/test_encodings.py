@@ -175,6 +175,7 @@ def test_fuzzed_messages_decode_or_are_refused():
     for suffix in (".jpg", ".png", ".tiff", ".bmp", ".webp"):
         seeds += [compressed(scene, suffix, "", stored) for stored in ("bgr8", "bgra8", "mono8")] * 2
     seeds += [compressed(scene, suffix, "", "bgr16") for suffix in (".png", ".tiff")]
+    seeds += [compressed(scene.repeat(6, 0).repeat(6, 1), ".jpg")] * 2  # large enough to be decoded at half its size
     names = [*LAYOUTS, "", "32FC1", "bayer", "rgb8; jpeg compressed rgb8", "h264", "\N{SNOWMAN};"]
     sizes = [0, 1, 2, 3, 16, 23, 24, 32, 33, 96, 256, 60000, 2**31, 2**32 - 1]
     end, decoded, refused = time.monotonic() + 600 * bool(os.environ.get("VODET_SOAK")), 0, 0
@@ -189,7 +190,7 @@ def test_fuzzed_messages_decode_or_are_refused():
             if rng.random() < 0.15:
                 fields[name] = rng.choice(names if isinstance(value, str) else sizes).item()
         try:
-            rgb = Decoder()(SimpleNamespace(**fields | {"data": data}))
+            rgb, _ = Decoder().reduced(SimpleNamespace(**fields | {"data": data}), (None, 128)[rng.integers(2)])
         except FrameError:
             refused += 1
         else:
