@@ -68,7 +68,7 @@ def test_other_bytes_from_the_hub_are_never_used(hub):
 
 def test_a_failed_download_is_one_line(hub):
     hub.content = b""
-    assert_one_line_error(vodet("download", "voc"), DETR.repository, "404")
+    assert_one_line_error(vodet("download", "voc"), DETR.repository, "could not be downloaded")
 
 
 def test_without_its_backbone_voc_names_the_ways_out_and_fetches_nothing(hub, footage, tmp_path):
