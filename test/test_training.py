@@ -177,6 +177,17 @@ def test_a_shipped_recipe_reads_only_training_splits_and_gives_its_preset(path, 
         assert recipe.model == Weights.load(path.stem).config
 
 
+@pytest.mark.parametrize("start", ["voc-fast", "kitti-fast"])
+def test_the_fine_tuning_recipe_starts_with_no_dropped_class_under_a_new_name(recipe, tmp_path, clip, start):
+    text = (RECIPES / "fine-tune.yaml").read_text().replace("voc-fast", start).replace("[drone, bird]", "[Car]")
+    recipe.write_text(text.replace("yolo, path: my-data, split: images/train", "kitti, path: ., split: train"))
+    trainer = Trainer(read_config(recipe), tmp_path, tmp_path / "run")
+    trainer.save()
+    found = Detector.load(trainer.weights_path, engine="torch", device="cpu").stream().step(clip[0].rgb, 0)
+    assert bool(len(found)) == (start == "kitti-fast")  # which scores each class on its own, so its cars carry over
+    assert np.isfinite(next(trainer.run()))
+
+
 def test_a_warm_start_inherits_the_model_and_prunes_it(recipe, tmp_path):
     changes = "model: {classes: [CAR], pixels: 9000, backbone: {narrow: {blocks.2.1: 32}}}\nstart_from: kitti\n"
     recipe.write_text(changes + RECIPE.split("\n", 1)[1].replace("start_from: scratch", ""))

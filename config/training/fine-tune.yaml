@@ -13,4 +13,4 @@ stages:
     stream_frames: 2
     pastes: 1
     frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0, backbone.encoder.blocks.1,
-             backbone.*conv_dw]
+             backbone.*dw]

@@ -39,6 +39,10 @@ class BackboneConfig(Settings):
     narrow: dict[str, Count] = field(default_factory=dict)
     """Blocks, by timm's names, that have fewer inner channels than timm gives them, and how many."""
 
+    def __post_init__(self) -> None:
+        if self.narrow and self.name.startswith((DETR.repository, "squeezenet", "mobilenetv3")):
+            raise ConfigError(f"narrow: the blocks of {self.name} cannot be pruned")
+
     @property
     def hub_file(self) -> HubFile | None:
         """Where its tensors are, if they are not in the weights file."""

@@ -13,7 +13,9 @@ from vodet_ros.core.config import ModelConfig, parse
 from vodet_ros.core.errors import ConfigError, WeightsError
 from vodet_ros.core.files import atomic
 
-FORMAT_VERSION = "1"
+FORMAT_VERSION = "2"
+_READABLE = ("1", FORMAT_VERSION)
+"""Format 2 adds settings, whose defaults give the network of format 1."""
 SHIPPED = Path(__file__).parents[1] / "weights"
 
 
@@ -75,5 +77,7 @@ class Weights:
 def _check_version(path: Path, version: str | None) -> None:
     if version is None:
         raise WeightsError(f"{path}: not a vodet_ros model. Use a preset, or a file written by `vodet train`.")
-    if version != FORMAT_VERSION:
-        raise WeightsError(f"{path}: weights format {version}; this release reads {FORMAT_VERSION}. Upgrade vodet_ros.")
+    if version not in _READABLE:
+        raise WeightsError(
+            f"{path}: weights format {version}; the newest known is {FORMAT_VERSION}. Upgrade vodet_ros."
+        )

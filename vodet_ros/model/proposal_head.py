@@ -12,11 +12,20 @@ from vodet_ros.model.features import Features
 from vodet_ros.model.grid import cell_centres
 from vodet_ros.model.head import BOX_OUTPUTS, UNTRAINED_LOGIT
 
-_COCO_SLOT = {
-    "person": 1, "bicycle": 2, "car": 3, "motorbike": 4, "aeroplane": 5, "bus": 6, "train": 7, "boat": 9, "bird": 16,
-    "cat": 17, "dog": 18, "horse": 19, "sheep": 20, "cow": 21, "bottle": 44, "chair": 62, "sofa": 63,
-    "pottedplant": 64, "diningtable": 67, "tvmonitor": 72,
-}  # fmt: skip
+_COCO = (
+    "", "person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat", "traffic light",
+    "fire hydrant", "", "stop sign", "parking meter", "bench", "bird", "cat", "dog", "horse", "sheep", "cow",
+    "elephant", "bear", "zebra", "giraffe", "", "backpack", "umbrella", "", "", "handbag", "tie", "suitcase",
+    "frisbee", "skis", "snowboard", "sports ball", "kite", "baseball bat", "baseball glove", "skateboard",
+    "surfboard", "tennis racket", "bottle", "", "wine glass", "cup", "fork", "knife", "spoon", "bowl", "banana",
+    "apple", "sandwich", "orange", "broccoli", "carrot", "hot dog", "pizza", "donut", "cake", "chair", "couch",
+    "potted plant", "bed", "", "dining table", "", "", "toilet", "", "tv", "laptop", "mouse", "remote", "keyboard",
+    "cell phone", "microwave", "oven", "toaster", "sink", "refrigerator", "", "book", "clock", "vase", "scissors",
+    "teddy bear", "hair drier", "toothbrush",
+)  # fmt: skip
+"""By COCO's numbers, some of which are unused."""
+_VOC = {"aeroplane": 5, "diningtable": 67, "motorbike": 4, "pottedplant": 64, "sofa": 63, "tvmonitor": 72}
+_COCO_SLOT = {name: slot for slot, name in enumerate(_COCO) if name} | _VOC
 _SAMPLES = (-0.35, 0.0, 0.35)
 """Where the state is read along each side of a box, from its centre, in shares of that side."""
 _SIDE_GAIN = 0.1

@@ -81,7 +81,8 @@ class TrainConfig(Settings):
     """SGD has a momentum of 0.9."""
     backbone_rate: Fraction = 0.3
     """The backbone's learning rate, as a share of the stage's."""
-    weight_decay: Fraction = 0.05
+    weight_decay: Fraction | None = None
+    """By default 0.05 for AdamW, and 0.0001 for SGD, where it joins the gradient."""
     precision: Literal["fp32", "bf16"] = "fp32"
     cache_images: bool = False
     checkpoint_steps: Count = 250

@@ -13,7 +13,7 @@ from vodet_ros.model.network import Network
 
 def before_growth(config: ModelConfig, trained: ModelConfig) -> ModelConfig:
     """`config` without the parts that `grow` can add to the trained network."""
-    if config.layers != "full":
+    if config.layers != "full" or config.head == "coarse":
         return config
     temporal = trained.temporal if config.temporal == "node-convgru" and trained.temporal == "convgru" else None
     return replace(

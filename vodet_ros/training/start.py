@@ -27,7 +27,8 @@ def starting_network(config: TrainConfig, corpus: Corpus) -> Network:
     given = weights.config.backbone.narrow if weights else {}
     wide = replace(config.model, backbone=replace(config.model.backbone, narrow=given))
     network = _warm(weights, wide) if weights else Network(wide, True)
-    if given != config.model.backbone.narrow and isinstance(network.backbone, Backbone):
+    if given != config.model.backbone.narrow:
+        assert isinstance(network.backbone, Backbone)
         sample = next(batches(corpus, _PRUNING_SAMPLE, wide.max_gap, np.random.default_rng(config.seed)))
         prune(network.backbone, config.model.backbone.narrow, sample.image)
     return Network.from_weights(replace(network.to_weights(), config=config.model, origin=config.start_from))
@@ -49,4 +50,8 @@ def _with_classes(weights: Weights, classes: tuple[str, ...]) -> Weights:
         outputs = np.split(tensors[name], first + len(weights.config.classes))  # each has a row for every anchor
         outputs.append(np.full_like(outputs[0], blank))
         tensors[name] = np.concatenate([outputs[row] for row in rows])
+    if weights.config.head == "coarse" and known.keys() - {name.casefold() for name in classes}:
+        # Presence is shared, so the objects of a dropped class would go on being found, under another name.
+        tensors["head.presence.weight"] = np.zeros_like(tensors["head.presence.weight"])
+        tensors["head.presence.bias"] = np.full_like(tensors["head.presence.bias"], UNTRAINED_LOGIT)
     return replace(weights, tensors=tensors)

@@ -32,6 +32,7 @@ _CHECKPOINT_FORMAT = 1
 _WARM_UP_STEPS = 200
 _AVERAGE_DECAY = 0.998
 _MAX_GRADIENT_NORM = 10.0
+_DECAY = {"adamw": 0.05, "sgd": 1e-4}
 
 
 class Trainer:
@@ -139,9 +140,10 @@ class Trainer:
         warm_up = min(1, (step + 1) / min(_WARM_UP_STEPS, stage.steps / 10))
         cosine = 0.51 + 0.49 * math.cos(math.pi * step / stage.steps)
         rate = stage.learning_rate * warm_up * (0.5 ** (step // stage.halving_steps) if stage.halving_steps else cosine)
+        decay = _DECAY[self.config.optimizer] if self.config.weight_decay is None else self.config.weight_decay
         for group in self._optimizer.param_groups:
             group["lr"] = rate * (self.config.backbone_rate if group["backbone"] else 1)
-            group["weight_decay"] = self.config.weight_decay if group["decays"] else 0
+            group["weight_decay"] = decay if group["decays"] else 0
         return rate
 
     def _learn(self, batch: Batch, states: dict[int, torch.Tensor], stage: StageConfig) -> float:
