@@ -1,6 +1,7 @@
 # The last run towards the shipped `voc-fast` weights: streams, in crops of about its own size (docs/training.md).
 model:
   pixels: 110592  # 384 x 288
+  score_threshold: 0.4
 start_from: runs/voc-stills/weights.safetensors
 teacher: voc
 sources:
