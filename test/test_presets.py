@@ -61,6 +61,8 @@ def overfitted(preset, data):
     torch.manual_seed(0)
     if preset == "node-convgru":  # the second stage of its schedule
         network = grow(overfitted("rmf-ssd", data)[0], model_of(preset))
+    elif preset == "voc":  # under new names, as a few steps cannot talk DETR out of the classes that it knows
+        network = Network(replace(model_of(preset), classes=("first", "second", "third")))
     else:
         network = Network(model_of(preset)) if preset in OF_THE_PAPERS else Network.from_weights(Weights.load(preset))
     side = 160 if network.config.backbone.hub_file else 64

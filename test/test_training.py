@@ -183,7 +183,8 @@ def test_the_fine_tuning_recipe_starts_with_no_dropped_class_under_a_new_name(re
     recipe.write_text(text.replace("yolo, path: my-data, split: images/train", "kitti, path: ., split: train"))
     trainer = Trainer(read_config(recipe), tmp_path, tmp_path / "run")
     trainer.save()
-    found = Detector.load(trainer.weights_path, engine="torch", device="cpu").stream().step(clip[0].rgb, 0)
+    detector = Detector.load(trainer.weights_path, score_threshold=0.05, engine="torch", device="cpu")
+    found = detector.stream().step(clip[0].rgb, 0)
     assert bool(len(found)) == (start == "kitti-fast")  # which scores each class on its own, so its cars carry over
     assert np.isfinite(next(trainer.run()))
 

@@ -73,7 +73,7 @@ class TapsConfig(Settings):
 class AnchorConfig(Settings):
     sizes: tuple[tuple[Positive, Positive], ...] = ()
     """Widths and heights in input pixels, as `vodet anchors` prints them."""
-    aspects: Annotated[tuple[Positive, ...], Field(min_length=1)] = (1,)
+    aspects: Annotated[tuple[Positive, ...], Field(min_length=1)] = (1.0,)
     """Each size gives an anchor of the same area for each of these factors on its ratio of width to height."""
     min_edges: Annotated[int, Field(ge=0)] = 0
     """An anchor with fewer edge pixels is pruned, in training and at run time."""
