@@ -121,7 +121,7 @@ def test_a_full_queue_drops_the_oldest_and_says_so(rig, small_model):
 
 
 LOSSY_CAMERA = """
-import sys, time
+import signal, sys, time
 import numpy as np, rclpy
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
@@ -129,6 +129,7 @@ from vodet_ros.media.frame import Frame
 from vodet_ros.ros.context import ros_context
 from vodet_ros.ros.messages import image_message
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 with ros_context(sends_images=True):
     camera = rclpy.create_node("camera").create_publisher(Image, sys.argv[1], qos_profile_sensor_data)
     for number in range(10_000):
