@@ -24,7 +24,13 @@ from vodet_ros.training.growth import grow
 from vodet_ros.training.objective import own_loss
 
 THRESHOLD = 0.1
-STEPS_AND_RATE = {"squeezedet": (30, 4e-4), "rmf-ssd": (30, 3e-4), "node-convgru": (8, 1e-4), "multi-scale": (18, 1e-3)}
+STEPS_AND_RATE = {
+    "squeezedet": (30, 4e-4),
+    "rmf-ssd": (30, 3e-4),
+    "node-convgru": (8, 1e-4),
+    "multi-scale": (18, 1e-3),
+    "voc": (16, 3e-3),
+}
 
 
 def pictures(data, side):

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import psutil
 import pytest
 
 from vodet_ros import Detector
@@ -34,6 +35,14 @@ def test_it_tracks_and_forecasts_an_object_as_the_camera_pans(data, preset):
     assert len({one.ids[0] for one in found}) == 1
     ahead = stream.forecast(5 * 10**8).only(["horse"])
     assert iou(ahead.xyxy[:1], found[-1].xyxy[:1] - [40, 0, 40, 0]).item() > 0.9
+
+
+def test_voc_holds_one_copy_of_its_backbone_for_all_sizes():
+    stream, used = Detector.load("voc", device="cpu").stream(), []
+    for height in (100, 200, 300, 400):
+        stream.step(np.zeros((height, 400, 3), np.uint8), 0)
+        used.append(psutil.Process().memory_info().rss)
+    assert used[-1] - used[0] < 300e6
 
 
 def test_no_shipped_file_passes_ten_megabytes():

@@ -25,6 +25,11 @@ def unpruned(config: ModelConfig, image: Rgb) -> Array:
     return count_edges(image, anchor_boxes(config, *image.shape[:2])) >= config.anchors.min_edges
 
 
+def pruned(config: ModelConfig, image: Rgb, scores: Array) -> Array:
+    """`scores`, with zero for each anchor that the model prunes in this image."""
+    return scores * unpruned(config, image) if config.anchors.min_edges else scores
+
+
 @functools.lru_cache(16)
 def _grid(config: AnchorConfig, stride: int, height: int, width: int) -> Array:
     centres = np.stack(np.meshgrid(np.arange(width // stride), np.arange(height // stride)), axis=-1) + 0.5

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vodet_ros.core.anchors import unpruned
+from vodet_ros.core.anchors import pruned
 from vodet_ros.core.arrays import Array, Rgb
 from vodet_ros.core.detections import Detections
 from vodet_ros.core.errors import EngineError, FrameError
@@ -100,10 +100,8 @@ class Stream:
         self.stopwatch.lap("network")
         if not isfinite(xyxy.sum() + scores.sum()):
             raise EngineError("The network's output is not finite. Check the weights and the device.")
-        if config.anchors.min_edges:
-            scores = scores * unpruned(config, image)
         floor = min(config.score_threshold, tracks.MIN_SCORE)
-        found = suppress(xyxy[0], scores[0], floor, config.nms_iou)
+        found = suppress(xyxy[0], pruned(config, image, scores[0]), floor, config.nms_iou)
         self.stopwatch.lap("nms")
         return found, state
 

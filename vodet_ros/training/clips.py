@@ -11,7 +11,7 @@ from vodet_ros.datasets.labelled import LabelledFrame
 from vodet_ros.training.augment import IGNORED, Look
 from vodet_ros.training.config import StageConfig
 from vodet_ros.training.corpus import Corpus, Spot
-from vodet_ros.training.streams import Batch, Sample, aim, collate, spoil
+from vodet_ros.training.streams import Batch, Sample, Shot, aim, collate, spoil
 
 
 def clip_batches(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) -> Iterator[Batch]:
@@ -47,5 +47,5 @@ def _clip(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) 
             picture = picture._replace(xyxy=np.array([[0, 0, *view.size_wh]], float), classes=np.array([IGNORED]))
         rgb = spoil(rng, picture, look, stage, dt_s)
         current = thumbnail(rgb)
-        yield Sample(picture._replace(rgb=rgb), dt_s, backward_flow(current, previous), (frame.path, view))
+        yield Sample(picture._replace(rgb=rgb), dt_s, backward_flow(current, previous), Shot(frame.path, view))
         previous, stamp_ns = current, frame.stamp_ns

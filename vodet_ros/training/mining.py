@@ -7,6 +7,7 @@ import torch
 from numpy.random import Generator
 
 from vodet_ros.core import boxes
+from vodet_ros.core.anchors import pruned
 from vodet_ros.core.nms import suppress
 from vodet_ros.core.resize import fit
 from vodet_ros.model.network import Network
@@ -21,7 +22,7 @@ _NEAR_IOU = 0.3
 @torch.no_grad()
 def false_alarms(network: Network, corpus: Corpus, rng: Generator) -> list[tuple[Spot, float]]:
     """Each with its score, in a sample of the frames, seen at the middle of their range of zoom."""
-    device, alarms = next(network.parameters()).device, []
+    config, device, alarms = network.config, next(network.parameters()).device, []
     unused = torch.empty(0)  # a first frame has no gap and no flow
     for index in rng.permutation(len(corpus.frames))[:_MAX_FRAMES]:
         spot = corpus.frames[index]
@@ -29,8 +30,8 @@ def false_alarms(network: Network, corpus: Corpus, rng: Generator) -> list[tuple
         size_wh = spot.size_wh()
         image = fit(rgb, round(size_wh.prod() * math.prod(corpus.zoom_range(spot.source, size_wh))))
         found = network(torch.from_numpy(image[None]).to(device), None, unused, unused)
-        cells = (part[0].flatten(1).float().cpu().numpy() for part in (found.xyxy, found.logits.sigmoid()))
-        xyxy, scores, classes = suppress(next(cells), next(cells), _MIN_SCORE, network.config.nms_iou)
+        xyxy, scores = (part[0].flatten(1).float().cpu().numpy() for part in (found.xyxy, found.logits.sigmoid()))
+        xyxy, scores, classes = suppress(xyxy, pruned(config, image, scores), _MIN_SCORE, config.nms_iou)
         xyxy = xyxy * np.tile(size_wh / image.shape[1::-1], 2)
         right = (boxes.iou(xyxy, truth) > _NEAR_IOU) & (classes[:, None] == true_classes)
         excused = (boxes.covered(xyxy, truth) > _NEAR_IOU) & (true_classes == IGNORED)

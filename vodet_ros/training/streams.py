@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from vodet_ros.core.arrays import Array, Rgb
+from vodet_ros.core.config import STATE_STRIDE
 from vodet_ros.core.flow import backward_flow, thumbnail
 from vodet_ros.datasets.labelled import LabelledFrame
 from vodet_ros.training.augment import (
@@ -37,13 +38,24 @@ _DROP_CHANCE = 0.15
 _CUT_CHANCE, _BLANK_CHANCE = 0.12, 0.01
 """Some streams inherit the state of the one before, and some frames are blank, so that a wrong memory is let go."""
 
+_CELLS = slice(STATE_STRIDE // 2, None, STATE_STRIDE)
+
+
+class Shot(NamedTuple):
+    """The image that a sample was cut from, and how."""
+
+    path: Path
+    view: View
+    intact: Array | bool = True
+    """For each cell of the state, whether it still shows that image, and not a paste or a blank."""
+
 
 class Sample(NamedTuple):
     picture: Picture
     dt_s: float
     """Zero where a stream starts."""
     flow: Array
-    shot: tuple[Path, View]
+    shot: Shot
 
 
 class Batch(NamedTuple):
@@ -56,8 +68,7 @@ class Batch(NamedTuple):
     xyxy: Tensor
     classes: Tensor
     """Padded with empty, ignored boxes."""
-    shots: tuple[tuple[Path, View], ...] = ()
-    """The image that each row was cut from, and how."""
+    shots: tuple[Shot, ...] = ()
 
 
 def batches(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) -> Iterator[Batch]:
@@ -94,7 +105,7 @@ def _lane(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) 
         if stage.stream_frames == 1 or rng.random() > _CUT_CHANCE:
             previous = None
         for frame, dt_s in _follow(rng, spot, length, max_gap_s):
-            picture = view.render(corpus.picture(frame))
+            picture = crop = view.render(corpus.picture(frame))
             if length == 1:
                 for _ in range(rng.integers(stage.pastes + 1)):
                     picture = paste(rng, picture, _cut_out(rng, corpus))
@@ -105,7 +116,8 @@ def _lane(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator) 
             if previous is not None and not dt_s:
                 dt_s = _any_gap(rng)
             current = thumbnail(rgb)
-            yield Sample(picture._replace(rgb=rgb), dt_s, backward_flow(current, previous), (frame.path, view))
+            shot = Shot(frame.path, view, (picture.rgb[_CELLS, _CELLS] == crop.rgb[_CELLS, _CELLS]).all(axis=2))
+            yield Sample(picture._replace(rgb=rgb), dt_s, backward_flow(current, previous), shot)
             previous = current
             view = _shake(rng, view, pixels=6 if len(spot.drive) == 1 else 2)
 

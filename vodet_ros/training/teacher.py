@@ -15,7 +15,7 @@ from vodet_ros.core.weights import Weights
 from vodet_ros.media.image_file import read_image, read_size
 from vodet_ros.model.grid import cell_centres
 from vodet_ros.model.network import Network
-from vodet_ros.training.augment import View
+from vodet_ros.training.streams import Shot
 
 _MEMORY = 0.98
 _RIDGE = 1e-3
@@ -31,12 +31,12 @@ class Teacher:
         self._identity = weights.config.backbone, weights.digest(), pixels
         self._moments: Tensor | float = 0.0
 
-    def loss(self, state: Tensor, shots: Sequence[tuple[Path, View]]) -> Tensor:
+    def loss(self, state: Tensor, shots: Sequence[Shot]) -> Tensor:
         """The share of the teacher's variance that the best linear reading of the state leaves unexplained.
 
         That reading is solved from running moments, so the student gains no layer that it would not ship.
         """
-        lessons = torch.stack([self.lesson(path, view, state) for path, view in shots])
+        lessons = torch.stack([self.lesson(shot, state) for shot in shots])
         with torch.autocast(state.device.type, enabled=False):
             cells = torch.cat([state, lessons], dim=1).transpose(0, 1).flatten(1)
             both = cells[:-1, cells[-1] > 0.5]  # the state's last channel is all ones, and serves as the intercept
@@ -45,16 +45,17 @@ class Teacher:
             ridge = _RIDGE * torch.eye(width, device=state.device)
             reading = torch.linalg.solve(moments[:width, :width] + ridge, moments[:width, width:])
             variance = (moments.diag() - moments[width - 1] ** 2)[width:].sum()
-            return (reading.T @ both[:width] - both[width:]).square().sum(0).mean() / variance
+            return (reading.T @ both[:width] - both[width:]).square().sum() / max(both.shape[1], 1) / variance
 
-    def lesson(self, path: Path, view: View, like: Tensor) -> Tensor:
-        """The teacher's features at the crop's cells, then a channel that is 1 inside the image."""
+    def lesson(self, shot: Shot, like: Tensor) -> Tensor:
+        """The teacher's features at the crop's cells, then a channel that is 1 where the crop shows the image."""
+        path, view, intact = shot
         centres = cell_centres(like).permute(1, 2, 0) / like.new_tensor(like.shape[:1:-1]) - 0.5
         image_wh = np.array(read_size(path)[::-1])
         span, middle = like.new_tensor(np.array([view.size_wh / view.zoom_xy, view.centre_xy]) / image_wh)
         grid = 2 * (middle + centres * span) - 1
         features = functional.grid_sample(self._features(path), grid[None], padding_mode="border", align_corners=False)
-        return torch.cat([features[0], (grid.abs().amax(2) < 1)[None]])
+        return torch.cat([features[0], ((grid.abs().amax(2) < 1) * like.new_tensor(intact))[None]])
 
     def _features(self, path: Path) -> Tensor:
         key = repr((self._identity, path.resolve(), path.stat().st_mtime_ns))

@@ -50,8 +50,9 @@ class Trainer:
         self._accelerator = Accelerator(
             cpu=not torch.cuda.is_available(),  # else CPU processes would each train alone
             mixed_precision="no" if config.precision == "fp32" else config.precision,
-            # Frozen layers get no gradient, nor does the state's in a batch of stills.
-            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+            # Frozen layers get no gradient, nor does the state's in a batch of stills. Only the leader's buffers are
+            # saved, and DETR's are its whole weights, so they are not sent round at every step.
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
         )
         self.leads: bool = self._accelerator.is_main_process
         """Of several processes, only this one writes."""
