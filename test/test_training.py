@@ -200,6 +200,19 @@ def test_a_warm_start_inherits_the_model_and_prunes_it(recipe, tmp_path):
     np.testing.assert_array_equal(*(weights.tensors["head.predict.weight"][:5] for weights in (before, after)))
 
 
+@pytest.mark.parametrize("tied", [False, True])
+def test_with_tied_classes_every_anchor_learns_from_each_object(recipe, tmp_path, tied):
+    for label in sorted(tmp_path.glob("training/label_2/*"))[::2]:
+        label.write_text(label.read_text().replace("Car", "Tram"))
+    model = "[Car, Tram], head: convdet, anchors: {sizes: [[48, 36], [900, 900]]}"
+    recipe.write_text(RECIPE.replace("[Car]", model).replace("steps: 150", f"tied_classes: {tied}, steps: 150"))
+    next((trainer := Trainer(read_config(recipe), tmp_path, tmp_path / "run")).run())
+    matched, other = trainer._network.head.predict.bias.view(-1, 2).T
+    assert matched.all()
+    assert not other[:4].any()
+    assert other[5:].tolist() == (matched[5:].tolist() if tied else [0, 0])
+
+
 def test_pruning_lets_a_channel_stand_in_for_its_copy():
     torch.manual_seed(0)
     backbone, images = Backbone(BackboneConfig(), False), torch.randint(0, 256, (4, 96, 128, 3), dtype=torch.uint8)
@@ -222,6 +235,7 @@ def test_a_narrowing_that_cannot_be_is_named(narrow, words):
     [
         ("batch:", "bach:", "stages.0.bach: no such setting"),
         ("[96, 128]", "[100, 128]", "stages.0.crop_hw.0: .*multiple of 32"),
+        ("steps: 30", "tied_classes: true, steps: 30", "needs a head with anchors"),
         ("backbone_rate: 1", "start_from: kitti", "duplicate key"),
         ("backbone_rate: 1", "class_weights: {car: 2}", "'car' is not in Car"),
     ],

@@ -2,11 +2,12 @@
 model:
   classes: [aeroplane, bicycle, bird, boat, bottle, bus, car, cat, chair, cow, diningtable, dog, horse, motorbike,
             person, pottedplant, sheep, sofa, train, tvmonitor]
+  backbone: {name: mobilenetv3_large_100.ra_in1k, drop_last_block: false}
   layers: full
   fpn_up: false
   temporal: none
   cbam: false
-  width: 128
+  width: 960
   head: multi-scale
   head_width: 256
   dropout: 0.1
@@ -15,13 +16,16 @@ model:
     aspects: [1, 0.5, 2]
   pixels: 123904  # 352 x 352
 sources:
-  - {format: voc, path: VOCdevkit/VOC2007, split: fit, zoom: [0.45, 1.05]}
+  - {format: voc, path: VOCdevkit/VOC2007, split: fit-rest, zoom: [0.45, 1.05]}
 precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight times slower
-backbone_rate: 0.2
+cache_images: true  # 2 GB
+backbone_rate: 0.15
 stages:
-  - steps: 3800
+  - steps: 6000
     batch: 16
-    crop_hw: [256, 288]
+    crop_hw: [224, 288]
     learning_rate: 2.0e-3
     centred: 0.6
-    frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
+    pastes: 1
+    frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0, backbone.encoder.blocks.1,
+             backbone.*conv_dw]

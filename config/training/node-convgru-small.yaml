@@ -16,4 +16,11 @@ stages:
     learning_rate: 4.0e-4
     centred: 0.65
     clip_frames: 4
-    frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
+    frozen: &stem [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
+  - steps: 3000  # not in the paper: a state that has only seen clips decays on a long stream
+    batch: 12
+    crop_hw: [192, 320]
+    learning_rate: 5.0e-4
+    centred: 0.65
+    stream_frames: 12
+    frozen: *stem

@@ -17,13 +17,13 @@ precision: bf16  # use fp32 on a CPU without AVX-512 BF16, where bf16 is eight t
 cache_images: true  # 5 GB
 backbone_rate: 0.8
 stages:
-  - steps: 3400
+  - steps: 7000
     batch: 12
     crop_hw: [192, 320]
     learning_rate: 1.2e-3
     pastes: 2
     frozen: &stem [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
-  - steps: 400
+  - steps: 600
     batch: 4
     crop_hw: [192, 320]
     learning_rate: 5.0e-4

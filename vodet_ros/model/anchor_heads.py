@@ -8,6 +8,7 @@ from vodet_ros.core.config import ANCHOR_STRIDES, ModelConfig
 from vodet_ros.model.darknet import pooled_convolutions
 from vodet_ros.model.features import Features
 from vodet_ros.model.grid import cell_centres
+from vodet_ros.model.layers import start_as_identity
 
 XY, WH, CONFIDENCE, CLASSES = slice(0, 2), slice(2, 4), 4, slice(5, None)
 """The parts of an anchor's raw output."""
@@ -34,6 +35,12 @@ class AnchorHead(nn.Module):
     def shift(self, raw_xy: Tensor) -> Tensor:
         """From the cell's centre to the box's, in input pixels."""
         raise NotImplementedError
+
+    def tie_class_gradients(self) -> None:
+        """Let every anchor learn its classes from the objects of all. Alone, each sees only its own few."""
+        for gradient in (part.grad for part in self.predict.parameters() if part.grad is not None):
+            of_classes = gradient.unflatten(0, (self.outputs, self.anchors))[CLASSES]
+            of_classes[:] = of_classes.mean(1, keepdim=True)
 
     def forward(self, features: Tensor, seen: Features) -> tuple[Tensor, Tensor, Tensor]:
         """Boxes, logits and the raw output, each N x its values x (anchors x rows x columns)."""
@@ -62,7 +69,9 @@ class MultiScale(AnchorHead):
     def __init__(self, config: ModelConfig) -> None:
         wide, narrow = config.head_width, max(1, config.head_width // 2)
         rows = [(narrow, 3), (wide, 1), (narrow, 3), (wide, 1), (narrow, 3), (wide, 3)]
-        super().__init__(config, pooled_convolutions(config.width, rows), wide, 1)
+        layers = pooled_convolutions(config.width, rows)
+        start_as_identity(layers[4:])  # after the first convolution, so as not to scramble a pretrained backbone's work
+        super().__init__(config, layers, wide, 1)
 
     def shift(self, raw_xy: Tensor) -> Tensor:
         return (raw_xy.sigmoid() - 0.5) * self.stride

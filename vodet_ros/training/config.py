@@ -53,6 +53,8 @@ class StageConfig(Settings):
     """The share of frames that get patches of shade and coloured light."""
     taught: Annotated[float, Field(ge=0)] = 2.0
     """The weight of the teacher's loss, if there is a teacher."""
+    tied_classes: bool = False
+    """All anchors learn the same class weights."""
     frozen: tuple[str, ...] = ()
     """Prefixes of the parameters that are not trained. `*` stands for any text."""
 
@@ -95,6 +97,8 @@ def read_config(path: Path) -> TrainConfig:
     if config.start_from not in ("backbone", "scratch"):
         inherited = _overlaid(asdict(Weights.load(config.start_from).config), values.get("model", {}))
         config = replace(config, model=parse(ModelConfig, inherited, path))
+    if any(stage.tied_classes for stage in config.stages) and not config.model.anchors.sizes:
+        raise ConfigError(f"{path}: tied_classes needs a head with anchors.")
     if unknown := set(config.class_weights) - set(config.model.classes):
         raise ConfigError(f"{path}: class_weights: {min(unknown)!r} is not in {', '.join(config.model.classes)}.")
     return config

@@ -16,6 +16,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from vodet_ros.core.config import ModelConfig, parse
 from vodet_ros.core.errors import ConfigError, VodetError
 from vodet_ros.core.files import atomic
+from vodet_ros.model.anchor_heads import AnchorHead
 from vodet_ros.model.network import Network
 from vodet_ros.training.clips import clip_batches
 from vodet_ros.training.config import StageConfig, TrainConfig
@@ -164,6 +165,8 @@ class Trainer:
             )
         self._optimizer.zero_grad()
         self._accelerator.backward(loss)
+        if stage.tied_classes and isinstance(self._network.head, AnchorHead):
+            self._network.head.tie_class_gradients()
         self._accelerator.clip_grad_norm_(self._network.parameters(), _MAX_GRADIENT_NORM)
         self._optimizer.step()
         share = max(1 - _AVERAGE_DECAY, 10 / (10 + self.step))
