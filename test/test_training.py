@@ -19,6 +19,7 @@ from vodet_ros import Detector
 from vodet_ros.core import boxes
 from vodet_ros.core.config import BackboneConfig
 from vodet_ros.core.errors import ConfigError, VodetError
+from vodet_ros.core.resize import fit
 from vodet_ros.core.weights import SHIPPED, Weights
 from vodet_ros.model.backbone import Backbone
 from vodet_ros.model.network import Network, Prediction
@@ -256,6 +257,13 @@ def test_boxes_follow_the_pixels(seed):
         rows, columns = np.nonzero(result.rgb[..., 0] > 135)
         bright = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
         np.testing.assert_allclose(result.xyxy[0], bright, atol=tolerance)
+
+
+@pytest.mark.parametrize("zoom", [1, 0.5, 0.25, 0.1])
+def test_a_shrunk_crop_is_what_the_node_would_see(zoom):
+    rgb, side = np.random.default_rng(0).integers(0, 256, (640, 640, 3), np.uint8), int(640 * zoom)
+    crop = View(np.full(2, 320.0), np.full(2, zoom), (side, side)).render(Picture(rgb, np.zeros((0, 4)), np.zeros(0)))
+    np.testing.assert_allclose(crop.rgb.astype(int), fit(rgb, side**2), atol=2)
 
 
 @given(st.integers(0, 10**6))

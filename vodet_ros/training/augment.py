@@ -36,9 +36,12 @@ class View:
 
     def render(self, source: Picture) -> Picture:
         shift = np.array(self.size_wh) / 2 - self.centre_xy * self.zoom_xy
+        samples = 2 if np.abs(self.zoom_xy).max() < 0.5 else 1  # against aliasing, as in `fit` at run time
         # warpAffine maps pixel centres, and boxes are measured between pixel edges.
-        matrix = np.column_stack([np.diag(self.zoom_xy), shift + (self.zoom_xy - 1) / 2])
-        rgb = cv2.warpAffine(source.rgb, matrix, self.size_wh, borderValue=(114, 114, 114))
+        matrix = np.column_stack([np.diag(samples * self.zoom_xy), samples * (shift + self.zoom_xy / 2) - 0.5])
+        fine_wh = [samples * side for side in self.size_wh]
+        fine = cv2.warpAffine(source.rgb, matrix, fine_wh, borderValue=(114, 114, 114))
+        rgb = cv2.resize(fine, self.size_wh, interpolation=cv2.INTER_AREA)
         whole = np.sort(source.xyxy.reshape(-1, 2, 2) * self.zoom_xy + shift, axis=1).reshape(-1, 4)
         xyxy = boxes.clip(whole, *self.size_wh)
         visible = boxes.area(xyxy)
