@@ -37,14 +37,14 @@ def label_files(format, names, box):
     return {f"labels/train/{name}.txt": row for name in names} | {"data.yaml": "nc: 2\nnames: [bird, Drone]\n"}
 
 
-def read(root, format, names=("a",), box=(20, 10, 60, 50), edit=lambda text: text, fps=None):
+def read(root, format, names=("a",), box=(20, 10, 60, 50), edit=lambda text: text, fps=None, known="drone"):
     (root / FOLDERS[format]).mkdir(parents=True, exist_ok=True)
     for name in names:
         PIL.Image.new("RGB", (200, 100)).save(root / FOLDERS[format] / f"{name}.jpg")
     for name, text in label_files(format, names, box).items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(edit(text).encode())
-    return list(read_labelled(format, root, SPLITS[format], ["drone"], fps).values())
+    return list(read_labelled(format, root, SPLITS[format], [known], fps).values())
 
 
 @pytest.mark.parametrize("format", SPLITS)
@@ -55,6 +55,13 @@ def test_every_format_gives_the_same_box(tmp_path_factory, format, corner, size,
     ((frame,),) = read(tmp_path_factory.mktemp("set"), format, ["my photo.v2"], box, edit)
     assert frame.labels.names.tolist() == ["drone"]
     np.testing.assert_allclose(frame.labels.xyxy, [box], atol=1e-9)
+
+
+@pytest.mark.parametrize("format", ["voc", "coco", "yolo"])
+@pytest.mark.parametrize("spelling", ["Small\xa0drone", "small  drone"])
+def test_a_name_matches_whatever_its_spaces(tmp_path, format, spelling):
+    ((frame,),) = read(tmp_path, format, edit=lambda text: text.replace("Drone", spelling), known="small drone")
+    assert frame.labels.names.tolist() == ["small drone"]
 
 
 @pytest.mark.parametrize(

@@ -29,19 +29,23 @@ _READERS = {
 
 
 def read_labelled(format: Format, root: Path, split: str, names: Iterable[str], fps: float | None = None) -> Drives:
-    """Labels that are among `names` in any letter case are spelt as there. With `fps`, images are video frames."""
+    """Labels that are among `names`, whatever their case and spaces, are spelt as there. `fps` makes images video."""
     if fps and format == "kitti":
         raise DataError("fps: leave it out for the format kitti, whose mapping gives the times.")
     drives = _READERS[format](root, split)  # type: ignore[operator]
     if not drives:
         raise DataError(f"{root}: {split} has no images.")
-    spellings = {name.casefold(): name for name in names}
+    spellings = {_key(name): name for name in names}
     drives = {drive: [_respelt(frame, spellings) for frame in frames] for drive, frames in drives.items()}
     return _sequences([frame for frames in drives.values() for frame in frames], fps) if fps else drives
 
 
+def _key(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
 def _respelt(frame: LabelledFrame, spellings: dict[str, str]) -> LabelledFrame:
-    names = np.array([spellings.get(name.strip().casefold(), name) for name in frame.labels.names], str)
+    names = np.array([spellings.get(_key(name), name) for name in frame.labels.names], str)
     return replace(frame, labels=replace(frame.labels, names=names))
 
 

@@ -54,7 +54,7 @@ class StageConfig(Settings):
     taught: Annotated[float, Field(ge=0)] = 2.0
     """The weight of the teacher's loss, if there is a teacher."""
     tied_classes: bool = False
-    """All anchors learn the same class weights."""
+    """The class weights of all anchors get the same updates."""
     frozen: tuple[str, ...] = ()
     """Prefixes of the parameters that are not trained. `*` stands for any text."""
 
