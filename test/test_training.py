@@ -168,7 +168,13 @@ def test_another_runs_files_are_never_overwritten(recipe, tmp_path):
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.yaml")), ids=lambda path: path.stem)
 def test_a_shipped_recipe_reads_only_training_splits_and_gives_its_preset(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for earlier, preset in (("kitti-long", "kitti"), ("kitti-pruned", "kitti-fast"), ("voc-stills", "voc-fast")):
+    stand_ins = {
+        "kitti-long": "kitti",
+        "kitti-pruned": "kitti-fast",
+        "voc-stills": "voc-fast",
+        "voc-streams": "voc-fast",
+    }
+    for earlier, preset in stand_ins.items():
         Weights.load(preset).save(Path("runs", earlier, "weights.safetensors"))
     for earlier in ("rmf-ssd", "rmf-ssd-small"):
         Weights(model_of(earlier), {}).save(Path("runs", earlier, "weights.safetensors"))

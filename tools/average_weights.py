@@ -1,6 +1,6 @@
 """Average weights files from one training run: python tools/average_weights.py OUT FIRST SECOND...
 
-Batch norm's statistics do not average well, so train briefly from the result.
+Batch norm's statistics do not always average well, so score the result, and if need be train briefly from it.
 """
 
 import sys

@@ -27,5 +27,6 @@ stages:
     learning_rate: 2.0e-3
     centred: 0.6
     pastes: 1
+    tied_classes: true
     frozen: [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0, backbone.encoder.blocks.1,
              backbone.*conv_dw]
