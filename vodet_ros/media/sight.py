@@ -18,6 +18,8 @@ _CELLS, _CELL = (16, 10), 4
 """The picture is sampled in this many cells across and down, each of 4 x 4 pixels that lie far apart."""
 _MIN_CONTRAST = 0.25
 """In grey levels, between a cell and those around it. A street has about 20."""
+_SURE = 1.3
+"""The factor on that, for a look that does not take in every pixel."""
 _MAX_NOISE = 12.0
 _MIN_SPOT = 6.0
 _FINE_WIDTH = 480
@@ -78,6 +80,11 @@ def _is_flat(rgb: Rgb, samples: Array) -> bool:
     middle = cv2.medianBlur(grey, 3)[_middle(len(grey))]
     if _contrast(middle.astype(np.float32)) > 2 * _MIN_CONTRAST + noise / 2:
         return False
+    # Most dark pictures are told by nine times the samples, from the rows that hold no caption.
+    size = _CELLS[0] * _CELL * 3, _CELLS[1] * _CELL * 2
+    more = cv2.cvtColor(cv2.resize(rgb[_middle(len(rgb))], size, interpolation=cv2.INTER_NEAREST), cv2.COLOR_RGB2GRAY)
+    if _has_contrast(cv2.medianBlur(more, 3).astype(np.float32), noise, _SURE):
+        return False
     # A closer look, at every pixel: a dark street, or one swimmer in a calm sea, is something.
     grey = cv2.medianBlur(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), 5)  # debayering spreads a stuck pixel over 3 x 3
     while grey.shape[1] > _FINE_WIDTH and len(grey) > 1:
@@ -85,9 +92,13 @@ def _is_flat(rgb: Rgb, samples: Array) -> bool:
     fine = _without_captions(grey).astype(np.float32)
     if cv2.norm(fine, cv2.blur(fine, (15, 15)), cv2.NORM_INF) >= _MIN_SPOT + 3.5 * noise:
         return False
-    cell_side = (fine.size / (_CELLS[0] * _CELLS[1])) ** 0.5
-    blotches = _blotches(fine) if cv2.mean(grey)[0] < _DARK else 0.0  # in the light, they may be a field from the air
-    return _contrast(fine) < _MIN_CONTRAST + max(noise / cell_side, blotches / _CELL)
+    return not _has_contrast(fine, noise, 1)
+
+
+def _has_contrast(grey: Array, noise: float, margin: float) -> bool:
+    cell_side = (grey.size / (_CELLS[0] * _CELLS[1])) ** 0.5
+    blotches = _blotches(grey) if cv2.mean(grey)[0] < _DARK else 0.0  # in the light, they may be a field from the air
+    return _contrast(grey) >= margin * (_MIN_CONTRAST + max(noise / cell_side, blotches / _CELL))
 
 
 def _middle(rows: int) -> slice:
@@ -109,7 +120,8 @@ def _without_captions(grey: Array) -> Array:
 def _blotches(grey: Array) -> float:
     """The sigma of noise that is coarser than a pixel: a JPEG's blocks, or what a denoiser leaves."""
     blocks = cv2.resize(grey, (_CELLS[0] * _CELL, _CELLS[1] * _CELL), interpolation=cv2.INTER_AREA)
-    return min(max(float(np.abs(np.diff(blocks, axis=axis)).mean()) for axis in (0, 1)) / 1.13, _MAX_BLOTCH)
+    pairs = (blocks[1:], blocks[:-1]), (blocks[:, 1:], blocks[:, :-1])
+    return min(max(cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in pairs) / 1.13, _MAX_BLOTCH)
 
 
 def _contrast(grey: Array) -> float:

@@ -17,7 +17,7 @@ _FONTS = (RobotoMedium, "DejaVuSans.ttf", "NotoSansCJK-Regular.ttc", "DroidSansF
 _NO_CHARACTER = "\U0010ffff"
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(512)  # ids never come again, so it is soon full, and a larger one looks like a leak
 def ink(text: str, size: int) -> Array:
     """How much of each pixel the text covers, from 0 to 255, with a margin on either side. All have one height.
 

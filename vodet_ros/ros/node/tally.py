@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 WINDOW_S = 5.0
 _RATE_SPAN_S = 2.0
-_MAX_SAMPLES = 1000
+_MIN_SAMPLES, _MAX_SAMPLES = 10, 1000
 _log = logging.getLogger(__name__)
 
 
@@ -41,10 +41,14 @@ class Tally:
         self.answers: deque[Sample] = deque(maxlen=_MAX_SAMPLES)
         self._troubles: deque[tuple[float, int, str]] = deque(maxlen=8)
 
+    def count_arrival(self, arrival: Sample) -> None:
+        self.received += 1
+        _note(self.arrivals, arrival)
+
     def count_answer(self, arrival: Sample) -> None:
         now_s = time.monotonic()
         self.answered += 1
-        self.answers.append(arrival._replace(steady_s=now_s, held_s=now_s - arrival.steady_s))
+        _note(self.answers, arrival._replace(steady_s=now_s, held_s=now_s - arrival.steady_s))
         self.bad_since_s = math.inf
 
     def count_bad(self) -> None:
@@ -64,6 +68,12 @@ class Tally:
     def troubles(self) -> list[tuple[int, str]]:
         since_s = time.monotonic() - WINDOW_S
         return [(level, text) for when_s, level, text in self._troubles.copy() if when_s > since_s]
+
+
+def _note(samples: deque[Sample], sample: Sample) -> None:
+    samples.append(sample)
+    while len(samples) > _MIN_SAMPLES and samples[0].steady_s < sample.steady_s - WINDOW_S:
+        samples.popleft()
 
 
 def recent(samples: deque[Sample]) -> list[Sample]:

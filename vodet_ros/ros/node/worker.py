@@ -50,8 +50,7 @@ class Worker:
     def submit(self, camera: Camera, senses: Senses, image: Any) -> None:
         tally = camera.tally
         arrival = Sample(time.monotonic(), self._clock.now_ns(), to_ns(image.header.stamp))
-        tally.received += 1
-        tally.arrivals.append(arrival)
+        tally.count_arrival(arrival)
         key = tally.received if self._keep_all else image.header.frame_id
         size = len(image.data) + _MESSAGE_BYTES
         for job in self._mailbox.put(camera, key, _Job(camera, image, arrival, senses), size):
