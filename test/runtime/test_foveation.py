@@ -31,7 +31,7 @@ def run(stream, frames):
 def test_each_cell_inherits_from_where_its_scenery_was_under_the_last_warp(now, last):
     flow = np.broadcast_to(np.float32([1.5, -0.5])[:, None, None], (2, 12, 40)).copy()
     cells = np.stack(np.meshgrid(np.arange(40), np.arange(12))) + 0.5
-    here, there = (16 * grid.reshape(2, -1).T for grid in (cells, cells + warped_flow(flow, now, last)))
+    here, there = (16 * grid.reshape(2, -1).T for grid in (cells, cells + warped_flow(flow, 0 * flow[0], now, last)))
     here, there = now.to_plain(here) if now else here, last.to_plain(there) if last else there
     np.testing.assert_allclose(there - here, np.broadcast_to([24, -8], here.shape), atol=0.01)
 

@@ -1,5 +1,6 @@
 """A resampling that is monotonic along x and along y, as in FOVEA (Thavamani, Li, Cebron and Ramanan, 2021)."""
 
+import functools
 from typing import NamedTuple
 
 import cv2
@@ -21,12 +22,10 @@ class Axis(NamedTuple):
     @classmethod
     def of(cls, density: Array, length: float) -> "Axis":
         """Each of some equal parts of `length` gets a share of it in proportion to its density."""
-        shares = np.concatenate([[0], np.cumsum(density, dtype=float)])
-        knots = np.empty((2, len(shares) + 2))
-        knots[:, 0], knots[:, -1] = -_FAR_PX, length + _FAR_PX
-        knots[0, 1:-1] = np.arange(len(shares)) * (length / len(density))
-        knots[1, 1:-1] = shares * (length / shares[-1])
-        return cls(*knots)
+        shares, plain = density.cumsum(dtype=float), _even_knots(len(density), length)
+        warped = plain.copy()
+        np.multiply(shares, length / shares[-1], out=warped[2:-1])
+        return cls(plain, warped)
 
     def to_warped(self, places: Array) -> Array:
         return np.interp(places, self.plain, self.warped)
@@ -67,9 +66,14 @@ def reduced(image: Array, width: int) -> Array:
 
 def sample(image: Array, xs: Array, ys: Array, **border: object) -> Array:
     """The picture at every crossing of these columns and rows, on which a pixel's centre is at 0.5."""
-    map_x = cv2.repeat((xs - 0.5).astype(np.float32)[None], len(ys), 1)
-    map_y = np.repeat((ys - 0.5).astype(np.float32), len(xs)).reshape(map_x.shape)
+    map_x, map_y = maps = np.empty((2, len(ys), len(xs)), np.float32)
+    maps[0], maps[1] = (xs - 0.5).astype(np.float32), (ys - 0.5).astype(np.float32)[:, None]
     return cv2.remap(image, map_x, map_y, cv2.INTER_LINEAR, **border)  # type: ignore[call-overload]
+
+
+@functools.lru_cache(64)
+def _even_knots(parts: int, length: float) -> Array:
+    return np.concatenate([[-_FAR_PX], np.linspace(0, length, parts + 1), [length + _FAR_PX]])
 
 
 def _interleaved(xs: Array, ys: Array, like: Array) -> Array:

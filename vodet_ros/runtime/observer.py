@@ -20,7 +20,7 @@ from vodet_ros.core.saliency import box_saliency, saliency_warp
 from vodet_ros.core.stopwatch import Stopwatch
 from vodet_ros.core.warp import Warp, reduced
 from vodet_ros.runtime.engines.base import Engine, check_finite
-from vodet_ros.runtime.foveation import carried, from_nowhere, state_saliency, warped_flow
+from vodet_ros.runtime.foveation import carried, state_saliency, warped_flow
 from vodet_ros.runtime.yolo.model import NO_STATE, YoloModel
 
 
@@ -118,8 +118,7 @@ def observe(
 def _past(config: ModelConfig, recall: Recall | None, small: Array, flow: Array, warp: Warp | None) -> tuple[Any, ...]:
     """The engine's state, gap and flow."""
     if recall and recall.memory.state is not None:
-        moved = warped_flow(flow, warp, recall.memory.warp)
-        moved = from_nowhere(moved, changed_cells(small, recall.memory.thumbnail, flow), warp)
+        moved = warped_flow(flow, changed_cells(small, recall.memory.thumbnail, flow), warp, recall.memory.warp)
         return recall.memory.state, np.array([recall.dt_s], np.float32), moved[None]
     blank = np.zeros((1, *config.state_shape(*(STATE_STRIDE * cells for cells in flow.shape[1:]))), np.float32)
     return blank, np.zeros(1, np.float32), flow[None]
