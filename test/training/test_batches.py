@@ -14,7 +14,7 @@ from vodet_ros.core.resize import fit
 from vodet_ros.core.weights import Weights
 from vodet_ros.model.network import Network
 from vodet_ros.training.config import SourceConfig, StageConfig, TrainConfig, read_config
-from vodet_ros.training.data.augment import IGNORED, ColourJitter, Picture, View, occlude, paste, random_zoom
+from vodet_ros.training.data.augment import IGNORED, ColourJitter, Picture, View, cover, occlude, paste, random_zoom
 from vodet_ros.training.data.corpus import Corpus
 from vodet_ros.training.data.hard_negatives import mine_hard_negatives
 from vodet_ros.training.data.loader import StreamDataset, load_batches
@@ -46,6 +46,23 @@ def test_each_row_continues_the_same_row_of_its_group(recipe, tmp_path, workers)
         last[batch.group] = frames
     assert (len(last), len(pictures), len(gaps) > 100) == (8 * max(workers, 1), 48, True)
     assert np.mean(np.abs(gaps) < 0.01) > 0.9  # the rest are cuts to another scene
+
+
+def test_a_close_up_fills_much_of_its_square_crop(recipe, tmp_path):
+    stage = StageConfig(1, batch=32, crop_hw=(64, 64), centred=1, large_crops=1)
+    batch = next(batches(corpus_of(read_config(recipe), tmp_path), stage, 0.5, np.random.default_rng(0)))
+    assert batch.image.shape == (8, 128, 128, 3)
+    assert (batch.classes == 0).all()
+    assert np.median(boxes.sizes(batch.xyxy[:, 0].numpy())[:, 0]) > 80  # it is 48 wide in its image
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_a_covered_object_is_neither_seen_nor_labelled(seed):
+    rgb, box = scene(seed % 20)
+    rgb[:] = rgb * (1, 0, 0) + (0, 0, 255) * (rgb > 200)  # no grey patch has this colour
+    hidden = cover(np.random.default_rng(seed), Picture(rgb, np.array([box], float), np.array([0])))
+    assert len(hidden.xyxy) == len(hidden.classes) == len(hidden.box3d) == 0
+    assert not (hidden.rgb == (230, 0, 255)).all(axis=2).any()
 
 
 def test_a_workers_error_is_one_line(recipe, tmp_path):

@@ -77,6 +77,25 @@ def test_training_survives_ctrl_c_and_learns(recipe, tmp_path):
     assert cv2.imread(str(out / "batch-2.png")).shape == (2 * 96, 4 * 128, 3)
 
 
+def test_muon_learns_and_resumes(recipe, tmp_path):
+    losses = []
+    for steps in (20, 60):
+        config = with_stages(recipe, f"[{{steps: {steps}, batch: 4, crop_hw: [96, 128]}}]", "optimizer: muon")
+        trainer = Trainer(config, tmp_path, tmp_path / "run")
+        resumed = [state["momentum"].any() for state in trainer.learner.optimizer.state.values() if "momentum" in state]
+        losses += trainer.run()
+    assert (len(losses), any(resumed)) == (60, True)
+    assert np.mean(losses[-10:]) < 0.7 * np.mean(losses[5:15])
+
+
+@pytest.mark.parametrize(
+    ("setting", "kept"), [("batch_statistics: false", True), ("large_crops: 1", True), ("large_crops: 0", False)]
+)
+def test_batch_norms_keep_their_statistics_when_asked_and_on_close_ups(recipe, tmp_path, setting, kept):
+    weights = trained(with_stages(recipe, f"[{{steps: 2, batch: 4, crop_hw: [64, 64], {setting}}}]"), tmp_path)
+    assert weights.tensors["fpn.high.1.running_mean"].any() != kept
+
+
 def test_a_warm_start_in_bfloat16_leaves_frozen_layers_and_their_statistics_alone(recipe, tmp_path):
     recipe.write_text(
         "sources: [{format: kitti, path: ., split: train}]\n"

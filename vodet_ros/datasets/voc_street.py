@@ -7,7 +7,7 @@ from vodet_ros.datasets.voc import read_annotation, read_voc
 
 _STANDING_ASPECT = 1.8
 _TWO_WHEELERS = ("bicycle", "motorbike", "motorcycle")
-_NAMES = {"car": "Car", "bus": "Truck", "truck": "Truck", "train": "DontCare", "bottle": "Bottle"}
+_NAMES = {"car": "Car", "bus": "Truck", "truck": "Truck", "train": "Truck", "bottle": "Bottle"}
 _LARGELY_HIDDEN = 2
 
 

@@ -57,6 +57,8 @@ class StageConfig(Settings):
     """The share of those placed crops and pastes that show what the network, as the stage starts, takes for objects."""
     occluded: Fraction = 0.0
     """The share of objects that are partly covered."""
+    covered: Fraction = 0.0
+    """The share of a stream's later frames in which an object is wholly hidden, and so no longer labelled."""
     dappled: Fraction = 0.0
     """The share of frames that get patches of shade and coloured light."""
     recoloured: Fraction = 0.1
@@ -66,7 +68,9 @@ class StageConfig(Settings):
     foveated: Fraction = 0.0
     """The share of streams that are seen through a warp."""
     large_crops: Fraction = 0.0
-    """The share of batches that have a quarter as many crops, twice as high and wide, for objects that fill a frame."""
+    """The share of batches that have a quarter as many crops, of four times the area, on objects that fill them."""
+    batch_statistics: bool = True
+    """False keeps every batch norm as it is at run time, which suits a last stage of few crops."""
     taught: Annotated[float, Field(ge=0)] = 2.0
     """The weight of the teacher's loss, if there is a teacher."""
     tied_classes: bool = False
@@ -140,12 +144,12 @@ class TrainConfig(Settings):
     """Labels that count as neither object nor background."""
     min_height_px: Positive = 10.0
     """An object that is lower than this in the network's input counts as neither."""
-    optimizer: Literal["adamw", "sgd"] = "adamw"
+    optimizer: Literal["adamw", "muon", "sgd"] = "adamw"
     """SGD has a momentum of 0.9."""
     backbone_rate: Fraction = 0.3
     """The backbone's learning rate, as a share of the stage's."""
     weight_decay: Fraction | None = None
-    """By default 0.05 for AdamW, and 0.0001 for SGD, where it joins the gradient."""
+    """By default 0.05 for AdamW and Muon, and 0.0001 for SGD, where it joins the gradient."""
     precision: Literal["fp32", "bf16"] = "fp32"
     cache_images: bool = False
     workers: Annotated[int, Field(ge=0, le=64)] | None = None

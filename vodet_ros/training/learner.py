@@ -13,7 +13,7 @@ from vodet_ros.training.data.streams import Batch
 from vodet_ros.training.ema import Ema
 from vodet_ros.training.losses.choice import own_loss
 from vodet_ros.training.losses.truth import Truth
-from vodet_ros.training.optimizer import freeze, make_optimizer
+from vodet_ros.training.optimizer import freeze, make_optimizer, use_batch_statistics
 from vodet_ros.training.precision import exempt_from_autocast
 from vodet_ros.training.teacher import Teacher
 
@@ -49,6 +49,8 @@ class Learner:
         image, dt_s, flow, *labels = (tensor.to(self._accelerator.device, non_blocking=True) for tensor in batch[1:7])
         carried = stage.clip_frames == 1 and batch.dt_s.any()
         state = self._streams[batch.group] * (dt_s > 0).view(-1, 1, 1, 1) if carried else None
+        # A batch of close-ups would give itself away by its statistics, which no frame does at run time.
+        use_batch_statistics(self.network, stage.batch_statistics and len(image) >= stage.batch)
         found = self._prepared(image, state, dt_s, flow, stage.clip_frames)
         self._streams[batch.group] = found.state.detach()
         loss = own_loss(self.network.config, found, Truth(image, *labels))

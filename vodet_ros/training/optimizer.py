@@ -9,9 +9,10 @@ from torch import nn
 
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.training.config import StageConfig, TrainConfig
+from vodet_ros.training.muon import Muon
 
 _WARM_UP_STEPS = 200
-_DECAY = {"adamw": 0.05, "sgd": 1e-4}
+_DECAY = {"adamw": 0.05, "muon": 0.05, "sgd": 1e-4}
 
 
 def make_optimizer(network: nn.Module, kind: str) -> torch.optim.Optimizer:
@@ -19,7 +20,9 @@ def make_optimizer(network: nn.Module, kind: str) -> torch.optim.Optimizer:
     for name, parameter in network.named_parameters():
         groups.setdefault((name.startswith("backbone."), parameter.ndim == 4), []).append(parameter)
     parts = [{"params": some, "backbone": backbone, "decays": decays} for (backbone, decays), some in groups.items()]
-    return torch.optim.SGD(parts, momentum=0.9) if kind == "sgd" else torch.optim.AdamW(parts, fused=True)
+    if kind == "sgd":
+        return torch.optim.SGD(parts, momentum=0.9)
+    return (Muon if kind == "muon" else torch.optim.AdamW)(parts, fused=True)
 
 
 def set_learning_rate(optimizer: torch.optim.Optimizer, config: TrainConfig, stage: StageConfig, step: int) -> float:
@@ -42,9 +45,13 @@ def check_prefixes(network: nn.Module, prefixes: Iterable[str]) -> None:
 
 
 def freeze(network: nn.Module, prefixes: Iterable[str]) -> None:
-    """Only the other parameters learn. A frozen batch norm keeps its statistics too."""
+    """Only the other parameters learn."""
     for name, parameter in network.named_parameters():
         parameter.requires_grad_(not any(fnmatch.fnmatch(name, f"{prefix}*") for prefix in prefixes))
+
+
+def use_batch_statistics(network: nn.Module, wanted: bool) -> None:
+    """A frozen batch norm never does."""
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm2d) and layer.affine:
-            layer.train(any(parameter.requires_grad for parameter in layer.parameters()))
+            layer.train(wanted and layer.weight.requires_grad)

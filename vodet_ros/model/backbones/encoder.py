@@ -46,8 +46,10 @@ class Backbone(nn.Module):
         encoder.train()
 
     def forward(self, image: Tensor) -> Features:
-        pixels = image.permute(0, 3, 1, 2).float()
-        return Features(*self.encoder(pixels if self._takes_raw_pixels else (pixels - self.mean) * self.gain))
+        if not self._takes_raw_pixels:  # by whole rows, as broadcasting over three values is ten times as slow
+            mean, gain = (values.flatten().repeat(image.shape[2], 1) for values in (self.mean, self.gain))
+            image = (image - mean).mul_(gain)
+        return Features(*self.encoder(image.permute(0, 3, 1, 2).float()))
 
     @torch.no_grad()
     def absorb_normalisation(self) -> None:

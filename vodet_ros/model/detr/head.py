@@ -12,7 +12,7 @@ from vodet_ros.model.features import Features
 from vodet_ros.model.grid import cell_centres
 from vodet_ros.model.heads.fine import BOX_OUTPUTS, UNTRAINED_LOGIT
 
-_COCO = (
+COCO_NAMES = (
     "", "person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat", "traffic light",
     "fire hydrant", "", "stop sign", "parking meter", "bench", "bird", "cat", "dog", "horse", "sheep", "cow",
     "elephant", "bear", "zebra", "giraffe", "", "backpack", "umbrella", "", "", "handbag", "tie", "suitcase",
@@ -25,7 +25,7 @@ _COCO = (
 )  # fmt: skip
 """By COCO's numbers, some of which are unused."""
 _VOC = {"aeroplane": 5, "diningtable": 67, "motorbike": 4, "pottedplant": 64, "sofa": 63, "tvmonitor": 72}
-_COCO_SLOT = {name: slot for slot, name in enumerate(_COCO) if name} | _VOC
+_COCO_SLOT = {name: slot for slot, name in enumerate(COCO_NAMES) if name} | _VOC
 _SAMPLES = (-0.35, 0.0, 0.35)
 """Where the state is read along each side of a box, from its centre, in shares of that side."""
 _SIDE_GAIN = 0.1

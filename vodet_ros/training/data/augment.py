@@ -124,6 +124,25 @@ def occlude(rng: Generator, picture: Picture, chance: float) -> Rgb:
     return rgb
 
 
+def cover(rng: Generator, picture: Picture) -> Picture:
+    """Hide one object altogether, behind a flat patch or a piece of the picture, so that memory learns to let go."""
+    if not len(picture.xyxy):
+        return picture
+    rgb, room = picture.rgb.copy(), np.array(picture.rgb.shape[1::-1])
+    xyxy = rng.choice(picture.xyxy)
+    margins = rng.uniform(0.05, 0.5, 4) * np.tile(xyxy[2:] - xyxy[:2], 2) * (-1, -1, 1, 1)
+    place = boxes.clip(xyxy[None] + margins, *room).round().astype(int)
+    (left, top, right, bottom), size = place[0], boxes.sizes(place)[0]
+    x, y = corner = rng.integers(room - size + 1)
+    borrowed = np.hstack([corner, corner + size])[None]
+    textured = rng.random() < 0.6 and not boxes.intersection(picture.xyxy, borrowed).any()
+    flat = rng.integers(256) * rng.uniform(0.7, 1, 3) * (rng.random() < 0.7)
+    rgb[top:bottom, left:right] = picture.rgb[y : y + size[1], x : x + size[0]] if textured else flat
+    hidden = boxes.covered(picture.xyxy, place)[:, 0]
+    classes, rows = np.where(hidden > 1 - _MIN_VISIBLE, IGNORED, picture.classes), hidden < 0.95
+    return Picture(rgb, picture.xyxy[rows], classes[rows], picture.box3d_or_nan()[rows])
+
+
 def degrade(rng: Generator, rgb: Rgb, streak_chance: float) -> Rgb:
     """What goes wrong with single frames: a motion streak, soft focus or sensor noise."""
     if rng.random() < streak_chance:

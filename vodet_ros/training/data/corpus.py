@@ -22,6 +22,8 @@ from vodet_ros.training.data.store import DataStore
 _OCCLUSION_PARTLY = 1
 _MIN_DEPTH_M = 1.0
 _MAX_LISTED, _HEIGHT_SAMPLE = 30, 200
+_CLOSE_UP_PX = 130
+"""An object with a side of this length in its image is sharp enough to fill a crop."""
 _ZOOM_SPREAD, _SPARE_DETAIL = (0.6, 1.4), 1.25
 
 
@@ -32,6 +34,11 @@ class Spot(NamedTuple):
     drive: list[LabelledFrame]
     position: int
     xyxy: Array | None
+
+    @property
+    def side_px(self) -> float:
+        """The object's longer side."""
+        return 0.0 if self.xyxy is None else float((self.xyxy[2:] - self.xyxy[:2]).max())
 
     def size_wh(self) -> Array:
         return np.array(read_size(self.drive[self.position].path)[::-1])
@@ -73,9 +80,11 @@ class Corpus:
             raise DataError(f"{data}: every object is marked as difficult or largely hidden, or has no area.")
         self.frames, self._objects = [spot for spot, _ in anywhere], on_objects
         self.anywhere, self.on_objects = WeightedSampler(anywhere), WeightedSampler(on_objects)
+        self._close_ups = WeightedSampler([one for one in on_objects if one[0].side_px > _CLOSE_UP_PX] or on_objects)
 
-    def draw(self, rng: Generator, centred: float) -> Spot:
-        return (self.on_objects if rng.random() < centred else self.anywhere).draw(rng)
+    def draw(self, rng: Generator, centred: float, large: bool = False) -> Spot:
+        on_objects = self._close_ups if large else self.on_objects
+        return (on_objects if rng.random() < centred else self.anywhere).draw(rng)
 
     def set_hard_negatives(self, negatives: list[tuple[Spot, float]], share: float) -> None:
         """From now on, this share of `on_objects` is drawn from these."""

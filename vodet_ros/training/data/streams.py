@@ -1,6 +1,7 @@
 """Turns a corpus into endless augmented streams, and those into batches."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,7 @@ from vodet_ros.training.data.augment import (
     ColourJitter,
     Picture,
     View,
+    cover,
     dapple,
     degrade,
     log_uniform,
@@ -39,6 +41,9 @@ GROUPS = 8
 _DROP_CHANCE = 0.15
 _CUT_CHANCE, _BLANK_CHANCE = 0.12, 0.01
 """Some streams inherit the state of the one before, and some frames are blank, so that a wrong memory is let go."""
+
+_CLOSE_UP_SHARE, _MAX_CLOSE_UP_ZOOM, _MIN_FILLED = (0.45, 1.15), 2.5, 0.8
+"""A close-up's side as a share of its crop's, the most that it is enlarged, and the least that its image covers."""
 
 _CELLS = slice(STATE_STRIDE // 2, None, STATE_STRIDE)
 
@@ -107,7 +112,7 @@ def augment_pixels(rng: Generator, picture: Picture, jitter: ColourJitter, stage
 def _batch_row(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Generator, large: bool) -> Iterator[Sample]:
     previous = None
     while True:
-        spot = corpus.draw(rng, stage.centred)
+        spot = corpus.draw(rng, stage.centred, large)
         view, attention = random_view(rng, corpus, spot, stage.crop_hw, stage.foveated, large)
         jitter = ColourJitter(rng, stage.recoloured, spot.source.inverted)
         climate = int(rng.integers(2**32)) if rng.random() < stage.weathered else None
@@ -121,6 +126,8 @@ def _batch_row(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Genera
             if length == 1:
                 for _ in range(rng.integers(stage.pastes + 1)):
                     picture = paste(rng, picture, _cut_out(rng, corpus))
+            if dt_s and rng.random() < stage.covered:
+                picture = cover(rng, picture)
             rgb = augment_pixels(rng, picture if climate is None else weather(climate, picture), jitter, stage, dt_s)
             if dt_s and rng.random() < _BLANK_CHANCE:
                 rgb = np.full_like(rgb, rng.choice((0, 128, 255)))
@@ -160,12 +167,14 @@ def random_view(
     """A random window that holds the spot's object and stays, as far as it can, inside the image.
 
     With the chance `foveated` it is a window on the warped image, and comes with what warps the frames that follow.
-    A `large` one has twice the sides, and the image is enlarged if it would not fill that.
+    A `large` one is a square of four times the area, and its object nearly fills it.
     """
-    size_wh = (2 * crop_hw[1], 2 * crop_hw[0]) if large else crop_hw[::-1]
+    size_wh = (32 * round(math.sqrt(math.prod(crop_hw)) / 16),) * 2 if large else crop_hw[::-1]
     image_wh = spot.size_wh()
     scale = log_uniform(rng, *corpus.zoom_range(spot.source, image_wh))
-    scale = max(scale, (size_wh / image_wh).max()) if large else scale
+    if large:
+        wanted = rng.uniform(*_CLOSE_UP_SHARE) * size_wh[0] / spot.side_px if spot.side_px else scale
+        scale = max(min(wanted, _MAX_CLOSE_UP_ZOOM), _MIN_FILLED * (size_wh / image_wh).max())
     attention = NoisyAttention(rng, image_wh, scale) if rng.random() < foveated else None
     warp = attention.warp(spot.drive[spot.position].labels.xyxy) if attention else None
     turns = rng.integers(1, 4) if rng.random() < spot.source.turned else 0
@@ -175,7 +184,9 @@ def random_view(
         centre = rng.random(2) * image_wh
     else:
         corners = spot.xyxy.reshape(2, 2)
-        centre = (warp.to_warped(corners) if warp else corners).mean(axis=0)[axes] + rng.uniform(-0.8, 0.8, 2) * half
+        corners = (warp.to_warped(corners) if warp else corners)[:, axes]
+        room = np.maximum(half - np.ptp(corners, axis=0) / 3, half / 4) if large else 0.8 * half
+        centre = corners.mean(axis=0) + rng.uniform(-1, 1, 2) * room
     centre = centre.clip(np.minimum(half, image_wh - half), np.maximum(half, image_wh - half))
     return View(centre, zoom, size_wh, corpus.min_height_px, bool(turns % 2), warp), attention
 
