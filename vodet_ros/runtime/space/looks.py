@@ -14,7 +14,7 @@ from vodet_ros.runtime.space.sensors import Sensors
 SOURCES = np.array(["", "camera", "depth", "ground"])
 NONE, CAMERA, DEPTH, GROUND = range(4)
 
-_FLICKER = 0.35
+_FLICKER = 0.25
 """The share of a guess's error that changes from frame to frame, at ten frames a second."""
 _ACROSS, _CUT_ACROSS = 0.07, 0.3
 """The deviation of a centre across the line of sight, in sides of its box."""

@@ -15,6 +15,7 @@ from vodet_ros.runtime.space.frustums import Frustums
 from vodet_ros.runtime.space.ground import Ground
 from vodet_ros.runtime.space.looks import SOURCES
 from vodet_ros.runtime.space.objects import Boxes, Objects
+from vodet_ros.runtime.space.road import Road
 from vodet_ros.runtime.space.sensors import Sensors
 
 _LEVEL = (0.0, -1.0, 0.0)
@@ -27,6 +28,7 @@ class Metres(NamedTuple):
     up: tuple[float, ...]
     """Along the axes of the upright picture."""
     objects: Objects
+    road: Road
 
     def fields(self, ids: list[int], ahead_s: float = 0.0) -> dict[str, Any]:
         """Of these tracks, `ahead_s` after the frame, in the optical frame."""
@@ -55,18 +57,18 @@ def locate(
     """Measure the objects that are `seen`, `dt_s` after the `last` frame, and move on the `hidden`."""
     camera, ids = sensors.camera, seen.ids + hidden
     up = _LEVEL if sensors.ground is None else tuple(Ground.of(sensors.ground, camera).up)
-    known = last.objects if last and last.camera.rotation == camera.rotation else Objects([])
+    known, road = last[2:] if last and last.camera.rotation == camera.rotation else (Objects([]), Road())
     table = objects.advanced(known.of(ids), dt_s)
     if not seen.ids:
-        return Metres(camera, up, Objects(ids, table))
+        return Metres(camera, up, Objects(ids, table), road)
     frustums, from_above = Frustums.of(camera, seen.xyxy, sensors.source_hw), -up[2] > _FROM_ABOVE
     if seen.box3d is None or from_above:
         usual = monocular.usual_sizes(config.classes)[seen.classes]
         guess = monocular.by_usual_size(frustums, usual, from_above or config.view == "above")
     else:
-        guess = monocular.by_network(frustums, seen.box3d)
+        road, guess = road.seen(frustums, monocular.by_network(frustums, seen.box3d), dt_s)
     table[: len(seen.ids)] = objects.update(table[: len(seen.ids)], seen, frustums, guess, sensors, dt_s)
-    return Metres(camera, up, Objects(ids, table))
+    return Metres(camera, up, Objects(ids, table), road)
 
 
 @functools.lru_cache(32)
