@@ -23,7 +23,10 @@ from vodet_ros.model.detr.head import COCO_NAMES
 PIXELS = 768 * 576
 ROAD_USERS = ("person", "bicycle", "motorcycle", "car", "bus", "truck", "train")
 POSSIBLE, SURE = 0.25, 0.9
-"""A box that scores between the two is marked as difficult, so that training takes it for neither."""
+"""A box that scores between the two is marked as difficult, so that training takes it for neither.
+
+So is every truck, as COCO counts vans among them.
+"""
 
 
 def road_users(detr: DetrBackbone, rgb: Rgb) -> tuple[Array, Array, Array]:
@@ -44,7 +47,7 @@ def annotation(xyxy: Array, scores: Array, classes: Array) -> ElementTree:
     for box, score, number in zip(xyxy + (1, 1, 0, 0), scores, classes, strict=True):  # VOC counts pixels from 1
         thing = SubElement(root, "object")
         SubElement(thing, "name").text = ROAD_USERS[number]
-        SubElement(thing, "difficult").text = str(int(score < SURE))
+        SubElement(thing, "difficult").text = str(int(score < SURE or ROAD_USERS[number] == "truck"))
         edges = SubElement(thing, "bndbox")
         for tag, value in zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True):
             SubElement(edges, tag).text = f"{value:.1f}"

@@ -52,6 +52,7 @@ def test_voc_objects_take_kittis_names(tmp_path):
         ("person", box(201, 1, 260, 60)),
         ("bicycle", box(301, 1, 360, 60)),
         ("car", box(1, 101, 50.5, 130)),
+        ("person", box(20, 104, 30, 114)),  # its driver
         ("car", "<difficult>1</difficult>" + box(1, 201, 9, 209)),
     ]
     body = "".join(f"<object><name>{name}</name>{rest}</object>" for name, rest in objects)

@@ -2,6 +2,7 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,6 +19,7 @@ from vodet_ros.training.data.augment import IGNORED, ColourJitter, Picture, View
 from vodet_ros.training.data.corpus import Corpus
 from vodet_ros.training.data.hard_negatives import mine_hard_negatives
 from vodet_ros.training.data.loader import StreamDataset, load_batches
+from vodet_ros.training.data.posts import with_posts
 from vodet_ros.training.data.store import DataStore
 from vodet_ros.training.data.streams import batches
 
@@ -63,6 +65,15 @@ def test_a_covered_object_is_neither_seen_nor_labelled(seed):
     hidden = cover(np.random.default_rng(seed), Picture(rgb, np.array([box], float), np.array([0])))
     assert len(hidden.xyxy) == len(hidden.classes) == len(hidden.box3d) == 0
     assert not (hidden.rgb == (230, 0, 255)).all(axis=2).any()
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_posts_hide_no_object_and_add_no_label(seed):
+    rgb, box = scene(seed % 20)
+    before = Picture(cv2.copyMakeBorder(rgb, 0, 400, 0, 400, cv2.BORDER_REPLICATE), np.array([box], float), np.zeros(1))
+    after, (left, top, right, bottom) = with_posts(np.random.default_rng(seed), before), box
+    assert after.xyxy.tolist() == [box]
+    assert (after.rgb[top:bottom, left:right] == 230).mean() > 0.6
 
 
 def test_a_workers_error_is_one_line(recipe, tmp_path):

@@ -16,7 +16,10 @@ def read_voc_street(root: Path, split: str) -> Drives:
 
 
 def read_street_labels(path: Path) -> list[Label]:
-    """A two-wheeler is a Cyclist with its rider, and a Bike without. Riders of horses are DontCare."""
+    """A two-wheeler is a Cyclist with its rider, and a Bike without. Riders of horses are DontCare.
+
+    A driver or passenger is part of the vehicle.
+    """
     objects = [thing._replace(name=thing.name.lower()) for thing in read_annotation(path)]
     ridden = [_mount(thing, objects) for thing in objects if thing.name == "person"]
     labels = []
@@ -34,11 +37,23 @@ def read_street_labels(path: Path) -> list[Label]:
             thing = thing._replace(left=left, right=right, bottom=mount.bottom)
         else:
             standing = thing.bottom - thing.top > _STANDING_ASPECT * (thing.right - thing.left)
+            if not standing and _is_aboard(thing, objects):
+                continue
             # Shrunk, a figure without legs is too like a post with a lamp on it, so training never aims at one.
             whole = standing and not thing.truncation
             name, thing = "Pedestrian", thing._replace(occlusion=0 if whole else _LARGELY_HIDDEN)
         labels.append(thing._replace(name="DontCare" if unsure else name))
     return labels
+
+
+def _is_aboard(person: Label, objects: list[Label]) -> bool:
+    """Inside a vehicle's box, and well above its wheels."""
+    return any(
+        _NAMES.get(thing.name) in ("Car", "Truck")
+        and thing.left <= person.left < person.right <= thing.right
+        and thing.top <= person.top < person.bottom < thing.top + 0.7 * (thing.bottom - thing.top)
+        for thing in objects
+    )
 
 
 def _mount(person: Label, objects: list[Label]) -> Label | None:

@@ -53,6 +53,8 @@ class StageConfig(Settings):
     """The share of crops that are placed on an object, the rest lying anywhere."""
     pastes: Annotated[int, Field(ge=0)] = 0
     """Up to this many objects from other images are pasted into each still."""
+    posts: Fraction = 0.0
+    """The share of stills that get drawn beacons, cones, signs or traffic lights, as background."""
     false_alarms: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of those placed crops and pastes that show what the network, as the stage starts, takes for objects."""
     occluded: Fraction = 0.0

@@ -158,7 +158,8 @@ class Trainer:
         negatives = []
         if stage.false_alarms:
             with self._accelerator.autocast():
-                negatives = mine_hard_negatives(self.learner.ema.network, corpus, np.random.default_rng(seed))
+                frames = (stage.steps + 1) // 2  # so that mining takes far less time than the stage
+                negatives = mine_hard_negatives(self.learner.ema.network, corpus, np.random.default_rng(seed), frames)
         corpus.set_hard_negatives(negatives, stage.false_alarms)
         cores = self._threads.cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         workers = max(0, usual_workers(cores, gpu)) if self.config.workers is None else self.config.workers

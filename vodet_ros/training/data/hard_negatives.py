@@ -20,11 +20,13 @@ _NEAR_IOU = 0.3
 
 
 @torch.no_grad()
-def mine_hard_negatives(network: Network, corpus: Corpus, rng: Generator) -> list[tuple[Spot, float]]:
-    """Each with its score, in a sample of the frames, seen at the middle of their range of zoom."""
+def mine_hard_negatives(
+    network: Network, corpus: Corpus, rng: Generator, frames: int = _MAX_FRAMES
+) -> list[tuple[Spot, float]]:
+    """Each with its score, in a sample of up to that many frames, seen at the middle of their range of zoom."""
     config, device, alarms = network.config, next(network.parameters()).device, []
     unused = torch.empty(0)  # a first frame has no gap and no flow
-    for index in rng.permutation(len(corpus.frames))[:_MAX_FRAMES]:
+    for index in rng.permutation(len(corpus.frames))[: min(frames, _MAX_FRAMES)]:
         spot = corpus.frames[index]
         rgb, truth, true_classes, *_ = corpus.picture(spot.drive[spot.position])
         size_wh = spot.size_wh()

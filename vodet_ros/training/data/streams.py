@@ -33,6 +33,7 @@ from vodet_ros.training.data.augment import (
 )
 from vodet_ros.training.data.corpus import Corpus, Spot
 from vodet_ros.training.data.foveation import NoisyAttention
+from vodet_ros.training.data.posts import with_posts
 from vodet_ros.training.data.weather import weather
 
 GROUPS = 8
@@ -126,6 +127,8 @@ def _batch_row(corpus: Corpus, stage: StageConfig, max_gap_s: float, rng: Genera
             if length == 1:
                 for _ in range(rng.integers(stage.pastes + 1)):
                     picture = paste(rng, picture, _cut_out(rng, corpus))
+                if stage.posts and rng.random() < stage.posts:
+                    picture = with_posts(rng, picture)
             if dt_s and rng.random() < stage.covered:
                 picture = cover(rng, picture)
             rgb = augment_pixels(rng, picture if climate is None else weather(climate, picture), jitter, stage, dt_s)
