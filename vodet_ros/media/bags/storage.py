@@ -19,6 +19,8 @@ else:
     from backports import zstd
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SQLITE_PAGE = 512
+"""The smallest, in bytes. Every other is a multiple."""
 _RECOVERY = {
     ".mcap": "`mcap recover FILE -o recovered.mcap`",
     ".db3": "`sqlite3 FILE .recover | sqlite3 recovered.db3`",
@@ -67,6 +69,8 @@ def opened(file: Path) -> Iterator[McapFile | RosbagsFile]:
             if kind == ".mcap":
                 with plain.open("rb") as stream:
                     yield McapFile(stream)
+            elif kind == ".db3" and plain.stat().st_size % _SQLITE_PAGE:  # some versions of SQLite read on, in zeros
+                raise damaged(file, "its last page is incomplete")
             else:
                 with (rosbag1.Reader if kind == ".bag" else rosbag2.Reader)(plain) as reader:
                     yield RosbagsFile(reader)
