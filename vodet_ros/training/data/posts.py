@@ -34,8 +34,9 @@ def with_posts(rng: Generator, picture: Picture) -> Picture:
 def _post(rng: Generator) -> Array:
     """Colour times opacity, then opacity."""
     post = np.zeros((_HEIGHT, _WIDTH, 4), np.float32)
-    head_px = rng.choice((_lamp, _lamp, _sign, _traffic_light, lambda *_: 0))(rng, post)
-    _bar(post, rng.integers(1, 4), head_px, _HEIGHT, rng.choice((_GREY, _BLACK)))
+    head = (_lamp, _lamp, _sign, _traffic_light, None)[rng.integers(5)]
+    head_px = head(rng, post) if head else 0
+    _bar(post, int(rng.integers(1, 4)), head_px, _HEIGHT, rng.choice((_GREY, _BLACK)))
     if head_px < _HEIGHT * rng.choice((0.2, 0.2, 0.5)):
         _panel(rng, post, head_px + rng.integers(8) * bool(head_px))
     if rng.random() < 0.6:
@@ -51,28 +52,28 @@ def _bar(post: Array, reach: int, top: int, bottom: int, colour: Array) -> None:
 
 
 def _disc(post: Array, row: int, radius: int, colour: Array) -> None:
-    cv2.circle(post, (_MIDDLE, int(row)), int(radius), (*map(float, colour), 1), -1)
+    cv2.circle(post, (_MIDDLE, row), radius, (*map(float, colour), 1), -1)
 
 
 def _lamp(rng: Generator, post: Array) -> int:
-    radius = rng.integers(6, 12)
+    radius = int(rng.integers(6, 12))
     _bar(post, radius - 1, radius, 2 * radius + 4, rng.choice((_BLACK, _GREY, _AMBER)))
     _disc(post, radius, radius, rng.choice((_AMBER, _AMBER, _ORANGE, _WHITE)))
     return 2 * radius
 
 
 def _sign(rng: Generator, post: Array) -> int:
-    radius = rng.integers(12, 28)
+    radius = int(rng.integers(12, 28))
     _disc(post, radius, radius, rng.choice((_BLUE, _BLUE, _RED, _GREY)))
     if rng.random() < 0.4:
-        _disc(post, radius, 0.75 * radius, np.array(_WHITE))
+        _disc(post, radius, 3 * radius // 4, np.array(_WHITE))
     tail, tip = (np.array([_MIDDLE, radius]) + np.outer([-0.45, 0.45], rng.choice((-1, 0, 1), 2)) * radius).astype(int)
-    cv2.arrowedLine(post, tail.tolist(), tip.tolist(), (*_WHITE, 1), int(radius // 5), tipLength=0.4)
+    cv2.arrowedLine(post, tail.tolist(), tip.tolist(), (*_WHITE, 1), radius // 5, tipLength=0.4)
     return 2 * radius
 
 
 def _traffic_light(rng: Generator, post: Array) -> int:
-    radius, lit = rng.integers(6, 19), rng.integers(3)
+    radius, lit = rng.integers((6, 0), (19, 3)).tolist()
     _bar(post, radius + 4, 0, 6 * radius + 8, rng.choice((_BLACK, _WHITE)))
     _bar(post, radius + 2, 2, 6 * radius + 6, np.array(_BLACK))
     _disc(post, 4 + (2 * lit + 1) * radius, radius - 1, 1.5 * np.array((_RED, _AMBER, _GREEN)[lit]))
