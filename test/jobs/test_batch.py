@@ -50,6 +50,7 @@ def on_ray(tmp_path, monkeypatch):
     (home := tmp_path / "home").mkdir()
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     settings = {"HOME": home, "RAY_USAGE_STATS_ENABLED": 0, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": 0}
+    settings["RAY_AUTH_MODE"] = "token"  # some releases choose that for a new cluster, but not for those who join it
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from helpers import lacking
 from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -40,6 +41,8 @@ class Tally(TorchDispatchMode):
 @pytest.fixture
 def on_fake_gpu(monkeypatch):
     """Only the stream and the pinning of memory, which need the driver, are stood in for."""
+    if not torch.backends.cuda.is_built():
+        lacking("a torch that is built with CUDA, though no GPU")
     tally, mode = Tally(), FakeTensorMode(allow_non_fake_inputs=True)
 
     def unpinned(count, kind, device, pinned=staged.pinned):
