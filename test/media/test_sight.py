@@ -46,6 +46,19 @@ def test_a_second_of_flat_frames_is_blind_until_the_picture_returns(clip, kind, 
     assert sights == [Sight.LIVE] * 5 + [Sight.BLIND] * 2 + [Sight.LIVE]
 
 
+@pytest.mark.parametrize("size_hw", [(120, 160), (375, 1242)])
+@pytest.mark.parametrize(("stuck", "noise"), [(np.s_[30:33, 40:43], 1), (np.s_[:, 40:42], 1), (np.s_[:0], 6)])
+def test_stuck_pixels_and_noise_are_blind_at_any_size(size_hw, stuck, noise):
+    scene = np.full((*size_hw, 3), 20, np.uint8)
+    scene[stuck] = 255
+    assert watch(filmed(scene, noise, 5))[-1] is Sight.BLIND
+
+
+@pytest.mark.parametrize(("size_hw", "noise"), [((480, 640), 20), ((60, 80), 6)])
+def test_heavy_noise_is_blind(size_hw, noise):
+    assert watch(filmed(np.full((*size_hw, 3), 30), noise, 12))[4:] == [Sight.BLIND] * 8
+
+
 @pytest.mark.parametrize(("gain", "offset", "noise"), [(1, 0, 0.5), (0.05, 0, 1), (0.08, 5, 4), (0.06, 200, 1)])
 def test_a_still_scene_through_a_live_sensor_is_live_in_the_dark_and_in_fog(clip, gain, offset, noise):
     assert set(watch(filmed(clip[0].rgb * float(gain) + offset, noise))) == {Sight.LIVE}

@@ -80,10 +80,7 @@ def _is_flat(rgb: Rgb, samples: Array) -> bool:
     middle = cv2.medianBlur(grey, 3)[_middle(len(grey))]
     if _contrast(middle.astype(np.float32)) > 2 * _MIN_CONTRAST + noise / 2:
         return False
-    # Most dark pictures are told by nine times the samples, from the rows that hold no caption.
-    size = _CELLS[0] * _CELL * 3, _CELLS[1] * _CELL * 2
-    more = cv2.cvtColor(cv2.resize(rgb[_middle(len(rgb))], size, interpolation=cv2.INTER_NEAREST), cv2.COLOR_RGB2GRAY)
-    if _has_contrast(cv2.medianBlur(more, 3).astype(np.float32), noise, _SURE):
+    if noise < _MAX_NOISE and _is_dimly_lit(rgb, noise):
         return False
     # A closer look, at every pixel: a dark street, or one swimmer in a calm sea, is something.
     grey = cv2.medianBlur(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), 5)  # debayering spreads a stuck pixel over 3 x 3
@@ -93,6 +90,18 @@ def _is_flat(rgb: Rgb, samples: Array) -> bool:
     if cv2.norm(fine, cv2.blur(fine, (15, 15)), cv2.NORM_INF) >= _MIN_SPOT + 3.5 * noise:
         return False
     return not _has_contrast(fine, noise, 1)
+
+
+def _is_dimly_lit(rgb: Rgb, noise: float) -> bool:
+    """Most dark pictures are told by denser samples, of the rows that hold no caption.
+
+    They must still lie so far apart that no stuck pixel or line fills many of them.
+    """
+    size = _CELLS[0] * _CELL * 3, _CELLS[1] * _CELL * 2
+    if rgb.shape[1] < 3 * size[0] or len(rgb) < 3 * size[1]:
+        return False
+    more = cv2.cvtColor(cv2.resize(rgb[_middle(len(rgb))], size, interpolation=cv2.INTER_NEAREST), cv2.COLOR_RGB2GRAY)
+    return _has_contrast(cv2.medianBlur(more, 3).astype(np.float32), noise, _SURE)
 
 
 def _has_contrast(grey: Array, noise: float, margin: float) -> bool:

@@ -104,7 +104,7 @@ def observe(
     else:
         values, scores, state = engine.run(image[None], *past)
         stopwatch.lap("network")
-        check_finite(values[0, :4], scores)
+        check_finite(values[0, : 4 + box3d.VALUES * config.box3d], scores)
         limit = MAX_FROM_ABOVE if config.view == "above" else MAX_DETECTIONS
         found, scores, classes = suppress(values[0], pruned(config, image, scores[0]), min_score, config.nms_iou, limit)
     xyxy = warp.to_plain(found[:, :4]) if warp else found[:, :4]

@@ -50,7 +50,7 @@ class Learner:
         carried = stage.clip_frames == 1 and batch.dt_s.any()
         state = self._streams[batch.group] * (dt_s > 0).view(-1, 1, 1, 1) if carried else None
         # A batch of close-ups would give itself away by its statistics, which no frame does at run time.
-        use_batch_statistics(self.network, stage.batch_statistics and len(image) >= stage.batch)
+        use_batch_statistics(self.network, stage.batch_statistics and image.shape[1:3] == stage.crop_hw)
         found = self._prepared(image, state, dt_s, flow, stage.clip_frames)
         self._streams[batch.group] = found.state.detach()
         loss = own_loss(self.network.config, found, Truth(image, *labels))

@@ -24,7 +24,7 @@ def errors(height_m, pitch=0.0, roll=0.0, frames=60, raised_m=0.0):
         foot_px = CAMERA.project(feet)
         frustums = Frustums.of(CAMERA, np.hstack([foot_px - (20, 40), foot_px + (20, 0)]), HW)
         guess = Guess(feet[:, 2] * np.exp(error), np.full(5, SIGMA), None, None, np.zeros((5, 5)), None)
-        road, better = road.seen(frustums, guess, 0.1 * bool(number))
+        road, better = road.advanced(0.1).seen(frustums, guess, 0.1 * bool(number))
         found.append([error, np.log(better.depth / feet[:, 2])])
     return np.swapaxes(found, 0, 1)
 
@@ -58,3 +58,19 @@ def test_a_lone_car_in_a_first_frame_hardly_moves():
     frustums = Frustums.of(CAMERA, np.array([[600.0, 700, 680, 800]]), HW)
     guess = Guess(np.array([20.0]), np.array([SIGMA]), None, None, np.zeros((1, 5)), None)
     assert Road().seen(frustums, guess, 0.0)[1].depth == pytest.approx(20, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("xyxy", "moves"),
+    [([600, 700, 680, 772], True), ([0, 700, 80, 772], False), ([1200, 700, 1280, 772], False)],
+)
+def test_a_car_that_a_side_cuts_keeps_its_range(xyxy, moves):
+    known = Road(np.array([1.65, 0, 0, 0, 0]), 1e-8 * np.eye(5))
+    guess = Guess(np.array([20.0]), np.array([SIGMA]), None, None, np.zeros((1, 5)), None)
+    _, better = known.seen(Frustums.of(CAMERA, np.array([xyxy], float), HW), guess, 0.1)
+    assert (better.depth[0] > 20.5) == moves
+
+
+def test_a_slope_is_soon_forgotten_and_the_mounting_is_not():
+    later = Road(np.array([2.5, 0.1, 0, 0.03, 0])).advanced(10)
+    assert later.mean == pytest.approx([2.5, 0.1, 0, 0, 0], abs=0.005)

@@ -58,7 +58,7 @@ def locate(
     camera, ids = sensors.camera, seen.ids + hidden
     up = _LEVEL if sensors.ground is None else tuple(Ground.of(sensors.ground, camera).up)
     known, road = last[2:] if last and last.camera.rotation == camera.rotation else (Objects([]), Road())
-    table = objects.advanced(known.of(ids), dt_s)
+    table, road = objects.advanced(known.of(ids), dt_s), road.advanced(dt_s)
     if not seen.ids:
         return Metres(camera, up, Objects(ids, table), road)
     frustums, from_above = Frustums.of(camera, seen.xyxy, sensors.source_hw), -up[2] > _FROM_ABOVE

@@ -31,18 +31,26 @@ class Road(NamedTuple):
     mean: Array = _USUAL
     covariance: Array = np.diag(_SIGMAS**2)
 
-    def seen(self, frustums: Frustums, guess: Guess, dt_s: float) -> tuple["Road", Guess]:
-        """The road after a frame that came `dt_s` after the last, and that frame's better guess."""
+    def advanced(self, dt_s: float) -> "Road":
         kept = np.exp(-abs(dt_s) / _MEMORY_S)
-        mean = _USUAL + kept * (self.mean - _USUAL)
         covariance = kept[:, None] * self.covariance * kept + np.diag(_SIGMAS**2 * (1 - kept**2))
+        return Road(_USUAL + kept * (self.mean - _USUAL), covariance)
+
+    def seen(self, frustums: Frustums, guess: Guess, dt_s: float) -> tuple["Road", Guess]:
+        """The road after a frame to which it was advanced by `dt_s`, and that frame's better guess."""
+        mean, covariance = self
         x, y, z = (frustums.ahead + frustums.axes[:, 1] / 2).T * guess.near
         terms = np.array([np.ones_like(z), z, x, z, x])
         lever = guess.sigma * mean[0]  # a foot moves along its ray, by that share of the camera's height
         variance = lever**2 + _ROUGH_M**2 + (_ROUGH_PER_M * z) ** 2
         below = y - mean @ terms
         unsure = (covariance @ terms * terms).sum(axis=0)
-        weights = ~frustums.cut[:, 3] * _belief(below, variance + unsure) / variance
+        # Where a side is cut, the lowest corner may be out of view too.
+        weights = (
+            ~(frustums.cut[:, 0] | frustums.cut[:, 2] | frustums.cut[:, 3])
+            * _belief(below, variance + unsure)
+            / variance
+        )
 
         prior = np.linalg.inv(covariance)
         left = below - np.linalg.solve(prior + terms * weights @ terms.T, terms @ (weights * below)) @ terms
@@ -50,8 +58,9 @@ class Road(NamedTuple):
         factor = np.exp(-guess.sigma * lever * weights * left)
         weights *= 1 - math.exp(-abs(dt_s) / _NEWS_S)
         covariance = np.linalg.inv(prior + terms * weights @ terms.T)
-        mean += covariance @ terms @ (weights * below)
-        return Road(mean, covariance), guess._replace(depth=guess.depth * factor)
+        return Road(mean + covariance @ terms @ (weights * below), covariance), guess._replace(
+            depth=guess.depth * factor
+        )
 
 
 def _belief(error: Array, variance: Array) -> Array:
