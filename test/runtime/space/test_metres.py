@@ -200,3 +200,9 @@ def test_from_the_air_a_car_stands_on_the_ground(pitch_deg, height, yaw, bearing
 def test_above_the_horizon_there_is_no_ground():
     found = answer(see(box_of([0, -3, 20]), kind=1, ground=[0, -1, 0, 1.6]))
     assert np.isnan(found.xyz).all()
+
+
+def test_a_car_that_leaves_at_a_side_does_not_swerve():
+    metres, centre = drive((-8, 1, 17.5), (0, 0, -12), frames=8)
+    assert box_of(centre)[0] < -100
+    np.testing.assert_allclose(answer(metres).velocity[0], (0, 0, -12), atol=1)

@@ -23,6 +23,7 @@ _GROWTH_SIGMA, _GROWTH_PX = 0.02, 1.5
 """Of the growth in a second, at ten frames a second: a floor, and pixels of the box's side."""
 _SURFACE = 0.7
 """How far towards an object's near side the texture is that the flow follows."""
+_CUT_MEMORY_S = 0.8
 _TURNING = 0.02
 """Radians a second, by which a bearing's rate may be wrong."""
 _MIN_SPAN_S = 0.025
@@ -119,7 +120,12 @@ def update(ahead: Array, seen: Boxes, frustums: Frustums, guess: Guess, sensors:
 
     across = (boxes.centres(seen.velocity) / sides)[:, None] @ frustums.axes[:, :2]
     spread = frustums.axes[:, :2] * (depth * looks.across)[:, :, None]
-    vectors = looks.direction * depth, across[:, 0] * surface + frustums.ahead * rate, spread.reshape(-1, 6)
+    velocity = across[:, 0] * surface + frustums.ahead * rate
+    # A box that a side cuts no longer moves as its object does, whose velocity therefore changes only slowly.
+    if (cut := (frustums.cut[:, 0] != frustums.cut[:, 2]) & (ahead[:, MOVING] == 0)).any():
+        kept = np.where(looks.source[cut, None] == CAMERA, 1, (1, 1, 0)) * math.exp(-abs(dt_s) / _CUT_MEMORY_S)
+        velocity[cut] += kept * (ahead[cut, 3:6] - velocity[cut])
+    vectors = looks.direction * depth, velocity, spread.reshape(-1, 6)
     return np.concatenate([*vectors, looks.direction, guess.size * resized, guess.yaw[:, None], rows[:, 3:]], axis=1)
 
 
