@@ -17,7 +17,7 @@ PARALLEL := -p xdist.plugin -n auto --maxprocesses 4 --dist loadfile
 .PHONY: demo check test soak gpu-check lint setup
 
 demo:
-	@$(SETUP) ros $(if $(SOURCE),,footage) $(if $(filter voc kitti-large,$(MODEL)),backbone)
+	@$(SETUP) ros $(if $(SOURCE),,footage) $(if $(filter voc,$(MODEL)),backbone)
 	$(RUN) vodet_ros demo $(if $(SOURCE),"$(SOURCE)",.venv/vtest.avi --frames 300) --model "$(MODEL)" --out "$(VIDEO)" \
 		$(if $(filter out/demo.mp4,$(VIDEO)),--overwrite)
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from vodet_ros import Detections
+from vodet_ros.core.errors import ConfigError
 
 FOUND = Detections(
     np.zeros((3, 4)),
@@ -23,6 +24,12 @@ def test_an_objects_other_classes_follow_its_own():
 def test_asking_for_cars_keeps_a_bus_that_may_be_one():
     cars = FOUND.only(["car"])
     assert (cars.ids.tolist(), cars.hypotheses()) == ([2, 1], [[("car", 0.8)], [("car", 0.5)]])
+
+
+def test_classes_are_asked_for_in_any_case_and_an_unknown_one_is_no_clear_road():
+    assert FOUND.only(["Car"]).ids.tolist() == FOUND.only("car").ids.tolist() == [2, 1]
+    with pytest.raises(ConfigError, match="got 'person'"):
+        FOUND.only(["person"])
 
 
 def test_metres_stay_parallel():

@@ -236,6 +236,7 @@ def test_visdrone_with_aliases(tmp_path):
     assert frame.labels.names.tolist() == ["car", "DontCare", "DontCare", "Pedestrian"]
     assert (tuple(frame.labels.xyxy[0]), frame.labels.truncation[0], frame.labels.occlusion[0]) == (BOX, 1, 2)
     assert len(read_labelled("visdrone", tmp_path, "all", [])) == 2
+    assert len(read_labelled("auto", tmp_path, "fit", [])) == 1
     for row, words in (("1,1,9,9,1,12,0,0", "a category from 0 to 11"), ("1,1,9,9,1,,0,0", "the 8 numbers")):
         with pytest.raises(VodetError, match=rf"a\.txt:1: expected {words}"):
             read_labelled("visdrone", lay_out(tmp_path, {"annotations/a.txt": row}), "all", [])

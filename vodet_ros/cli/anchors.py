@@ -11,7 +11,7 @@ from vodet_ros.cli.output import checked_output
 
 def anchors(
     data: Annotated[Path, typer.Argument(help="The data set's folder.")],
-    format: Annotated[str, typer.Option(help="As in a recipe, such as kitti, coco or yolo.")] = "voc",
+    format: Annotated[str, typer.Option(help="As in a recipe, such as kitti, coco or yolo.")] = "auto",
     split: Annotated[str, typer.Option(help="The part to fit to, as in a recipe.")] = "train",
     classes: Annotated[str | None, typer.Option(help="Fit to these, separated by commas.", show_default="all")] = None,
     pixels: Annotated[int, typer.Option(min=4096, help="The model's `pixels`, to which images are resized.")] = 608**2,

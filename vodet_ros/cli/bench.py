@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vodet_ros.cli.options import KINDS, Fps, Model, Topic
+from vodet_ros.cli.options import KINDS, Foveate, Fps, Model, Pixels, Topic
 
 
 def bench(
@@ -13,6 +13,8 @@ def bench(
     topic: Topic = None,
     fps: Fps = None,
     model: Model = "kitti",
+    foveate: Foveate = None,
+    pixels: Pixels = None,
     device: str = "auto",
     engine: str = "auto",
     threads: str = "auto",
@@ -26,7 +28,7 @@ def bench(
     from vodet_ros.runtime.detector import Detector
 
     recording = open_recording(source, fps) if source else None
-    detector = Detector.load(model, device=device, engine=engine, threads=threads)
+    detector = Detector.load(model, foveate=foveate, pixels=pixels, device=device, engine=engine, threads=threads)
     images = looped(recording, topic, detector.config.source_pixels) if recording else made_up()
     timings = list(time_stages(detector, images, frames))
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.progress import Progress, TaskID
 
-from vodet_ros.cli.options import KINDS, CameraInfo, Fps, Model, Topic
+from vodet_ros.cli.options import KINDS, CameraInfo, Foveate, Fps, Model, Pixels, Topic
 from vodet_ros.cli.output import checked_output
 from vodet_ros.cli.progress import progress_bar
 from vodet_ros.core.errors import ConfigError, DataError
@@ -50,12 +50,8 @@ def detect(
     track_memory: Annotated[
         float | None, typer.Option(help="Seconds for which a hidden object keeps its id.", show_default="1")
     ] = None,
-    foveate: Annotated[
-        bool | None, typer.Option(help="Let memory decide where the input's pixels go.", show_default=_MODELS)
-    ] = None,
-    pixels: Annotated[
-        str | None, typer.Option(help="The input's area, as a number or as 1280x720.", show_default=_MODELS)
-    ] = None,
+    foveate: Foveate = None,
+    pixels: Pixels = None,
     ignore_mask: Annotated[
         str | None, typer.Option(metavar="FILE", help="An image, black where nothing is to be reported.")
     ] = None,
@@ -63,7 +59,7 @@ def detect(
     rotation: Annotated[int, typer.Option(help="The clockwise turn that makes the frames upright.")] = 0,
     device: str = "auto",
     engine: str = "auto",
-    threads: Annotated[int | None, typer.Option(min=1, help="For each source.", show_default="auto")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="For each source.", show_default="as many as help")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Sources at a time.", show_default="one a core, to 8")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results that exist.")] = False,

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from vodet_ros.cli.options import Foveate, Pixels
 from vodet_ros.cli.output import checked_output
 from vodet_ros.cli.progress import progress_bar
 from vodet_ros.core.errors import ConfigError
@@ -22,8 +23,8 @@ def evaluate(
     reset_state: Annotated[bool, typer.Option("--reset-state", help="Treat every frame as a first frame.")] = False,
     no_state: Annotated[bool, typer.Option("--no-state", help="Do without the state, and its saliency.")] = False,
     no_tracks: Annotated[bool, typer.Option("--no-tracks", help="Do without the tracks, and theirs.")] = False,
-    foveate: Annotated[bool | None, typer.Option(help="Warp the input.", show_default="the model's")] = None,
-    pixels: Annotated[str | None, typer.Option(help="The input's area.", show_default="the model's")] = None,
+    foveate: Foveate = None,
+    pixels: Pixels = None,
     drop: Annotated[float, typer.Option(min=0, max=1, help="Drop this share of the frames, at random.")] = 0,
     uniform_stamps: Annotated[bool, typer.Option("--uniform-stamps", help="Fake every gap as one frame.")] = False,
     blur: Annotated[bool, typer.Option("--blur", help="Streak every third frame by 20 px.")] = False,
@@ -54,7 +55,9 @@ def evaluate(
     from vodet_ros.runtime.stream import Ablation
 
     plot = plot and checked_output(plot, (".png", ".svg", ".pdf"), overwrite)
-    format = format or ("kitti" if (data / "mapping").is_dir() or not data.exists() else "auto")
+    if not data.exists():
+        raise ConfigError(f"--data {data}: No such file or directory. docs/training.md shows the layouts.")
+    format = format or ("kitti" if (data / "mapping").is_dir() else "auto")
     kind: Format = parse(Format, format, "--format")  # type: ignore[arg-type]
     weights = load_model(model)
     if record and not isinstance(weights, Weights):

@@ -13,4 +13,10 @@ Fps = Annotated[float | None, typer.Option(help="The rate of a bare video stream
 CameraInfo = Annotated[
     str | None, typer.Option(metavar="FILE", help="A calibration in ROS's YAML.", show_default="the source's own")
 ]
+Foveate = Annotated[
+    bool | None, typer.Option(help="Let memory decide where the input's pixels go.", show_default="from the model")
+]
+Pixels = Annotated[
+    str | None, typer.Option(help="The input's area, as a number or as 1280x720.", show_default="from the model")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vodet_ros.core.arrays import Array
+from vodet_ros.core.class_names import matching_classes
 
 _METRIC_SHAPES = {
     "xyz": (3,),
@@ -82,7 +83,9 @@ class Detections:
         return self.take(np.zeros(len(self), bool) if self.xyz is None else np.isfinite(self.xyz[:, 0]))
 
     def only(self, labels: Sequence[str]) -> "Detections":
-        """Those that may be of these classes, each under the best of them."""
+        """Those that may be of these classes, each under the best of them. Letter case does not matter."""
+        labels = [labels] if isinstance(labels, str) else labels
+        labels = matching_classes(labels, self.class_names, "only") if self.class_names else labels
         if set(self.class_names or self.labels.tolist()) <= set(labels):
             return self
         wanted = np.isin(self.labels, labels)

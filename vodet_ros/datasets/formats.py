@@ -13,7 +13,7 @@ from vodet_ros.core.errors import DataError
 from vodet_ros.datasets.coco import read_coco
 from vodet_ros.datasets.cvat import read_cvat
 from vodet_ros.datasets.exports import find_export, hold_out
-from vodet_ros.datasets.files import warn_once
+from vodet_ros.datasets.files import SPLIT_NAMES, warn_once
 from vodet_ros.datasets.kitti import read_kitti, read_kitti_folder
 from vodet_ros.datasets.label_studio import read_label_studio
 from vodet_ros.datasets.labelled import Drives, LabelledFrame
@@ -78,9 +78,15 @@ def _read(format: str, root: Path, split: str) -> Drives:
 
 def _read_export(path: Path, split: str) -> Drives:
     """`train` and `val` share no image. Where the export has no `val` of its own, a part of `train` is held out."""
+    if split not in (*SPLIT_NAMES, "all") and (path / "ImageSets" / "Main" / f"{split}.txt").is_file():
+        return _read("voc", path, split)
+    if (path / "ImageSets" / f"{split}.txt").is_file() and any(path.glob("annotations/*.txt")):
+        return _read("visdrone", path, split)
     format, root, splits, _ = find_export(path)
     if split == "all":
         return {name: drive for part in splits.values() for name, drive in _read(format, root, part).items()}
+    if split == "test" and split not in splits:
+        raise DataError(f"{path}: it has no test images. Its splits are train, val and all.")
     if split not in ("train", "val"):
         return _read(format, root, splits.get(split, split))
     train = _read(format, root, splits["train"])

@@ -18,6 +18,6 @@ def load_model(model: str | Path) -> Model:
         raise WeightsError(
             f"{path}: {'TensorRT engines' if path.suffix == '.engine' else 'pickled torch files'} are not read. "
             f"For a model of Ultralytics', run `yolo export model={shlex.quote(str(path.with_suffix('.pt')))} "
-            "format=onnx`, and give the .onnx file."
+            "format=onnx dynamic=True`, and give the .onnx file."
         )
     return Weights.load(model)

@@ -20,7 +20,7 @@ _SCORE_THRESHOLD, _NMS_IOU = 0.25, 0.7
 """Those of `yolo predict`."""
 _PIXELS_PER_CELL = 1 / (1 / 8**2 + 1 / 16**2 + 1 / 32**2)
 _TASKS = {"segment": "segmentation", "classify": "classification", "obb": "oriented-box (obb)"}
-_EXPORT = "Export a detector with `yolo export model=best.pt format=onnx`."
+_EXPORT = "Export a detector with `yolo export model=best.pt format=onnx dynamic=True`."
 
 
 def read_yolo(path: Path) -> YoloModel:

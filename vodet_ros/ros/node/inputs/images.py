@@ -105,7 +105,7 @@ class ImageSubscription(Subscription):
             and "/debug_image" not in name
             and self._node.count_publishers(name)
         )
-        cause = "has gone silent" if self._publisher_ids else "has no publisher"
+        cause = "has gone silent" if self._publisher_ids or self._last_frame_s > -math.inf else "has no publisher"
         return f"{cause}. Other image topics: {', '.join(others) or 'none'}."
 
 
