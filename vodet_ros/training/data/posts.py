@@ -38,7 +38,7 @@ def _post(rng: Generator) -> Array:
     head_px = head(rng, post) if head else 0
     _bar(post, int(rng.integers(1, 4)), head_px, _HEIGHT, rng.choice((_GREY, _BLACK)))
     if head_px < _HEIGHT * rng.choice((0.2, 0.2, 0.5)):
-        _panel(rng, post, head_px + rng.integers(8) * bool(head_px))
+        _panel(rng, post, head_px + int(rng.integers(8)) * bool(head_px))
     if rng.random() < 0.6:
         axes = int(rng.integers(10, 30)), int(rng.integers(2, 7))
         cv2.ellipse(post, (_MIDDLE, _HEIGHT - 7), axes, 0, 0, 360, (*_BLACK, 1), -1)
