@@ -1,3 +1,4 @@
+import re
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -119,7 +120,8 @@ def test_vodet_eval(data, tmp_path):
     run = vodet("eval", model, "--data", data / "sample/kitti", "--record", "--plot", tmp_path / "pr.svg")
     (moderate,) = (float(line.split()[2]) for line in run.stdout.splitlines() if line.startswith("Car"))
     assert 60 <= moderate == Weights.load(model).scores["kitti val: Car, moderate, R40"]
-    assert f"moderate {moderate:.1f}" in (tmp_path / "pr.svg").read_text()
+    plotted = re.search(r"moderate ([\d.]+)", (tmp_path / "pr.svg").read_text())[1]
+    assert float(plotted) == pytest.approx(moderate, abs=0.06)  # each is rounded
     assert_one_line_error(vodet("eval", model, "--plot", tmp_path / "pr.svg"), "exists")
 
 
