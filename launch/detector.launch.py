@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_share_directory, has_resource
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.conditions import IfCondition
@@ -76,6 +76,8 @@ def nodes(context: LaunchContext, given: dict[str, str], included: bool) -> list
         given["use_sim_time"] = str(is_true("use_sim_time")).lower()
     files = parameter_files(given, config)
     if is_true("rviz"):
+        if not has_resource("packages", "rviz2"):
+            raise RuntimeError("rviz: RViz is not installed. Install ros-$ROS_DISTRO-rviz2, or leave rviz:=true out.")
         pushed = context.launch_configurations.get("ros_namespace", "")
         name = PurePosixPath("/", pushed, given.get("namespace", ""), "vodet")
         first = output_prefixes(image_topics(files, str(name)) or [""])[0]

@@ -8,6 +8,7 @@ import time
 import tracemalloc
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -141,6 +142,7 @@ def test_classes_match_whatever_their_case(small, street_bag, tmp_path):
         ("--rotation", 45, "--rotation"),
         ("--score-threshold", "Cra=0.2", "no class 'Cra'"),
         ("--pixels", "720p", "1280x720"),
+        ("--threads", 0, "threads: expected auto"),
         ("--track-memory", -1, "track_memory"),
         ("--encoding", "mono17", "mono16"),
         ("--ignore-mask", "absent.png", "absent.png"),
@@ -151,6 +153,21 @@ def test_a_wrong_option_is_named(street_bag, tmp_path, option, value, words):
     with pytest.raises(VodetError, match=words):
         command("detect", street_bag, "-o", tmp_path / "a.jsonl", "--device", "cpu", option, value)
     assert not list(tmp_path.iterdir())
+
+
+def test_auto_is_taken_where_the_node_takes_it(street, tmp_path, capsys):
+    cv2.imwrite(str(tmp_path / "a.png"), street[0].rgb)
+    command("detect", tmp_path / "a.png", "-o", tmp_path / "a.jsonl", "--threads", "auto", "--pixels", "auto")
+    command("detect", tmp_path / "a.png", "-o", tmp_path / "b.jsonl")
+    assert boxes(*rows(tmp_path / "a.jsonl")) == boxes(*rows(tmp_path / "b.jsonl")) != []
+    assert ": 1 frame, " in capsys.readouterr().out
+
+
+def test_the_version_is_the_packages(capsys):
+    command("--version")
+    name, version = capsys.readouterr().out.split()
+    assert f"<version>{version}</version>" in (Path(__file__).parents[2] / "package.xml").read_text()
+    assert name == "vodet_ros"
 
 
 @pytest.mark.parametrize("foveate", [True, False])

@@ -175,7 +175,7 @@ def test_k_means_needs_as_many_sizes_as_anchors():
 
 def test_the_command_prints_a_recipes_anchors_and_plots_them(data, tmp_path):
     command = ["anchors", data / "sample/kitti", "--format", "kitti", "--split", "val", "--classes"]
-    run = vodet(*command, "car", "--pixels", 479232, "--plot", tmp_path / "a.png")
+    run = vodet(*command, "car", "--pixels", "1248x384", "--plot", tmp_path / "a.png")
     sizes = anchor_sizes(parse(AnchorConfig, yaml.safe_load(run.stdout)["anchors"], run.stderr))
     assert len(sizes) == 27
     assert np.median(sizes[::3, 0] / sizes[::3, 1]) > 1.1, "cars are wider than they are tall"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import rclpy
+from ament_index_python.packages import has_resource
 from helpers import assert_one_line_error
 from rig import tiny
 from ruamel.yaml import YAML
@@ -102,6 +103,14 @@ def test_a_wrong_name_gets_one_warning_with_the_right_one(file, model):
     for line, right in zip(warnings, ("image_topic", "rotation", "score_threshold"), strict=True):
         assert re.search(rf"\b{right}\b", line)
     assert (node.get("model"), node["max_gap"]) == (model, 2)
+
+
+@needs_launch
+@pytest.mark.skipif(bool(has_resource("packages", "rviz2")), reason="RViz is installed")
+def test_rviz_that_is_not_installed_is_one_clear_error():
+    done = subprocess.run([*LAUNCH, "rviz:=true"], capture_output=True, text=True, timeout=60)
+    assert done.returncode
+    assert "RViz is not installed" in done.stdout + done.stderr
 
 
 @needs_launch

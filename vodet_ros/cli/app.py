@@ -1,5 +1,7 @@
 """The subcommands. Each imports its heavy parts when it runs, so that none needs what only another uses."""
 
+from typing import Annotated
+
 import typer
 
 from vodet_ros.cli.anchors import anchors
@@ -20,15 +22,28 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # its tables cut long options short in 80 columns
 )
-app.command()(detect)
-app.command()(convert)
-app.command()(demo)
-app.command(context_settings=_PASS_ON)(node)
-app.command(context_settings=_PASS_ON)(play)
-app.command()(download)
-app.command()(bench)
-app.command()(export)
-app.command()(anchors)
-app.command()(train)
-app.command("eval")(evaluate)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("vodet_ros", version("vodet_ros"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """What comes before the subcommand."""
+
+
+for command in (detect, convert, demo, node, play, download, bench, export, anchors, train, evaluate):
+    app.command(
+        "eval" if command is evaluate else None,
+        short_help=command.__doc__,  # which would otherwise be cut to one line
+        context_settings=_PASS_ON if command in (node, play) else None,
+    )(command)

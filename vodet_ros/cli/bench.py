@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from vodet_ros.cli.options import KINDS, Foveate, Fps, Model, Pixels, Topic
+from vodet_ros.core.plural import counted
 
 
 def bench(
@@ -36,7 +37,7 @@ def bench(
     size = f"{len(others) + 1} sizes" if others else f"{width}x{height}"
     objects = np.mean([timing.objects for timing in timings])
     print(f"{model} on {detector.engine.name} ({detector.engine.device}): ", end="")
-    print(f"{frames} {'' if source else 'made-up '}frames of {size}, {objects:.1f} objects in each")
+    print(f"{counted(frames, 'frame' if source else 'made-up frame')} of {size}, {objects:.1f} objects in each")
     print(f"{'ms':<16}{'median':>8}{'p99':>8}")
     for stage in timings[0].stages_s:
         median_ms, p99_ms = 1000 * np.percentile([timing.stages_s[stage] for timing in timings], [50, 99])

@@ -59,7 +59,7 @@ def detect(
     rotation: Annotated[int, typer.Option(help="The clockwise turn that makes the frames upright.")] = 0,
     device: str = "auto",
     engine: str = "auto",
-    threads: Annotated[int | None, typer.Option(min=1, help="For each source.", show_default="as many as help")] = None,
+    threads: Annotated[str, typer.Option(help="For each source. auto takes as many as help.")] = "auto",
     jobs: Annotated[int | None, typer.Option(min=1, help="Sources at a time.", show_default="one a core, to 8")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results that exist.")] = False,
@@ -97,7 +97,7 @@ def detect(
     if format and out.suffix.lower() != f".{format.value}":
         raise ConfigError(f"{out}: that name does not go with --format {format.value}. Leave one of them out.")
     checked_output(out, SINKS, overwrite, [*sources, *([Path(ignore_mask)] if ignore_mask else [])])
-    detector = options.load(device, engine, threads or "auto")
+    detector = options.load(device, engine, threads)
     with progress_bar(transient=True) as bar:
         tally = detect(detector, sources[0], out, options, _shown(bar, bar.add_task(sources[0].name, total=None)))
     print(f"{out}: {tally}")
@@ -110,13 +110,14 @@ def _detect_many(
     options: "Options",
     device: str,
     engine: str,
-    threads: int | None,
+    threads: str,
     workers: int | None,
     ray: str | None,
     overwrite: bool,
 ) -> None:
     from vodet_ros.jobs.batch import plan, run_here
     from vodet_ros.jobs.cluster import head_of, run_on_ray
+    from vodet_ros.runtime.engines.threads import Threads
 
     if ray is not None:
         head_of(ray)
@@ -135,10 +136,11 @@ def _detect_many(
     if jobs:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         workers = min(workers or min(cores, _MAX_AUTO_JOBS), len(jobs))
+        each = 1 if threads == "auto" else Threads.parse(threads).most
         if ray:
-            outcomes = run_on_ray(jobs, ray, device, engine, threads or 1)
+            outcomes = run_on_ray(jobs, ray, device, engine, each)
         else:
-            detector = options.load(device, engine, threads or ("auto" if workers == 1 else 1))
+            detector = options.load(device, engine, threads if workers == 1 else each)
             outcomes = run_here(jobs, detector, workers, watch)
         with progress_bar(transient=True) as bar, closing(outcomes):
             overall = bar.add_task("Sources", total=len(jobs))

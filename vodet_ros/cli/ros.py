@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from vodet_ros.cli.options import CameraInfo, Fps, Source
+from vodet_ros.core.plural import counted
 
 
 def node(context: typer.Context) -> None:
@@ -33,4 +34,4 @@ def play(
     from vodet_ros.ros.replay import player
 
     count = player.play(open_recording(source, fps, camera_info), topic or [], rate, loop, clock, into, context.args)
-    print(f"Published {count} frames.", flush=True)
+    print(f"Published {counted(count, 'frame')}.", flush=True)

@@ -18,7 +18,7 @@ def overridden(config: ModelConfig, model: ModelConfig, **changes: Any) -> Model
     """`config` with the changes that are not None. A class that is given no threshold has `model`'s."""
     given = {name: value for name, value in changes.items() if value is not None}
     if "pixels" in given:
-        given["pixels"] = _area(given["pixels"])
+        given["pixels"] = model.pixels if given["pixels"] == "auto" else input_area(given["pixels"])
     if "score_threshold" in given:
         given |= _thresholds(given["score_threshold"], model)
     return parse(ModelConfig, asdict(config) | given, "Invalid setting")
@@ -31,7 +31,7 @@ def shown_thresholds(config: ModelConfig) -> float | str:
     return ",".join(f"{name}={value:g}" for name, value in zip(config.classes, config.thresholds, strict=True))
 
 
-def _area(pixels: object) -> int:
+def input_area(pixels: object) -> int:
     match = re.fullmatch(r"(\d{1,9})(?:\.0)?(?: *[x*\u00d7] *(\d{1,9}))?", str(pixels).strip().lower())
     if not match or not MIN_PIXELS <= (area := int(match[1]) * int(match[2] or 1)) <= MAX_PIXELS:
         raise ConfigError(

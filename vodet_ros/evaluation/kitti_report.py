@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vodet_ros.core.plural import counted
 from vodet_ros.evaluation.kitti_ap import DIFFICULTIES, MIN_IOU, Precision, precision
 from vodet_ros.evaluation.plot import plot_curves
 from vodet_ros.evaluation.run import Results
@@ -12,7 +13,7 @@ from vodet_ros.evaluation.run import Results
 class KittiReport:
     def __init__(self, title: str, results: Results) -> None:
         frames = [frame for drive in results.values() for frame in drive]
-        self._title, self._size = title, f"{len(frames)} frames of {len(results)} drives"
+        self._title, self._size = title, f"{counted(len(frames), 'frame')} of {counted(len(results), 'drive')}"
         self._rows = {name: {level: precision(frames, name, level) for level in DIFFICULTIES} for name in MIN_IOU}
         self._rows["mean"] = {level: _mean([row[level] for row in self._rows.values()]) for level in DIFFICULTIES}
 

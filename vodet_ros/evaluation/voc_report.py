@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from vodet_ros.core.errors import DataError
+from vodet_ros.core.plural import counted
 from vodet_ros.evaluation.plot import plot_curves
 from vodet_ros.evaluation.run import Results
 from vodet_ros.evaluation.voc_ap import precision
@@ -14,7 +15,7 @@ from vodet_ros.evaluation.voc_ap import precision
 class VocReport:
     def __init__(self, title: str, results: Results, classes: Sequence[str]) -> None:
         frames = [frame for drive in results.values() for frame in drive]
-        self._title, self._heading = title, f"{title}: {len(frames)} images"
+        self._title, self._heading = title, f"{title}: {counted(len(frames), 'image')}"
         self._curves = {name: curve for name in classes if (curve := precision(frames, name)) is not None}
         if not self._curves:
             raise DataError(f"{title}: no image has a label of the model's classes ({', '.join(classes)}).")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from vodet_ros.core.detections import Detections
 from vodet_ros.core.errors import DataError, FrameError
+from vodet_ros.core.plural import counted
 from vodet_ros.jobs.ahead import read_ahead
 from vodet_ros.jobs.options import Options
 from vodet_ros.jobs.outputs import writing
@@ -32,9 +33,9 @@ class Tally(NamedTuple):
     blind: int = 0
 
     def __str__(self) -> str:
-        damaged = f", {self.skipped} damaged frames skipped" if self.skipped else ""
-        blind = f", {self.blind} frames blind" if self.blind else ""
-        return f"{self.frames} frames, {self.detections} detections{damaged}{blind}"
+        damaged = f", {counted(self.skipped, 'damaged frame')} skipped" if self.skipped else ""
+        blind = f", {counted(self.blind, 'frame')} blind" if self.blind else ""
+        return f"{counted(self.frames, 'frame')}, {counted(self.detections, 'detection')}{damaged}{blind}"
 
 
 def detect(detector: Detector, source: Path, out: Path, options: Options, on_frame: OnFrame | None = None) -> Tally:

@@ -10,6 +10,7 @@ from types import SimpleNamespace as Message
 
 from vodet_ros.core.camera import is_rectified
 from vodet_ros.core.errors import ConfigError, DataError, FrameError, VodetError
+from vodet_ros.core.plural import counted
 from vodet_ros.media.calibrations import Calibrations, infos_first
 from vodet_ros.media.encodings import Decoder, checked_encoding
 from vodet_ros.media.frame import Frame
@@ -57,7 +58,8 @@ class Recording(ABC):
             return next(iter(self.counts))
         if (name := absolute(topic) if topic else self._usual_topic) in self.counts:
             return name
-        listing = ", ".join(name + f" ({count} frames)" * bool(count) for name, count in sorted(self.counts.items()))
+        counts = sorted(self.counts.items())
+        listing = ", ".join(name + f" ({counted(count, 'frame')})" * bool(count) for name, count in counts)
         cause = f"has no images on {topic}" if topic else "has several image topics"
         raise DataError(f"{self.path}: {cause}. Choose with --topic from: {listing}.")
 

@@ -62,7 +62,7 @@ class Detector:
         }
         config = overridden(loaded.config, loaded.config, **live, foveate=foveate, pixels=pixels)
         mask = None if ignore_mask is None else read_mask(ignore_mask)
-        if isinstance(loaded, YoloModel) and pixels is not None:
+        if isinstance(loaded, YoloModel) and pixels not in (None, "auto"):
             loaded = loaded.at(config.pixels)
         try:
             detector = cls._on(loaded, config, device, engine, threads)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 
+from vodet_ros.core.plural import counted
 from vodet_ros.ros.node.camera import Camera
 from vodet_ros.ros.node.clock import NodeClock
 from vodet_ros.ros.node.diagnostics import camera_status
@@ -75,7 +76,8 @@ class Pipeline:
         for camera in self._cameras:
             camera.reset()
             tally = camera.tally
-            _log.info(f"{tally.topic}: {tally.answered} frames answered, {tally.dropped} dropped, {tally.bad} bad.")
+            answered = counted(tally.answered, "frame")
+            _log.info(f"{tally.topic}: {answered} answered, {tally.dropped} dropped, {tally.bad} bad.")
 
     def _levels(self) -> list[int]:
         return [line.health.troubles[0].level if line.health.troubles else 0 for line in self._lines]
