@@ -4,15 +4,16 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 import pytest
+import torch
 from typer.testing import CliRunner
 
 from vodet_ros.cli.app import app
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.core.weights import SHIPPED, Weights
-from vodet_ros.training.config import make_config
+from vodet_ros.training.config import TrainConfig, make_config
 from vodet_ros.training.fine_tuning import fine_tuning_recipe
 from vodet_ros.training.licence import inherited_licence
-from vodet_ros.training.start import _with_classes
+from vodet_ros.training.start import _with_classes, starting_network
 from vodet_ros.training.trainer import Trainer
 
 
@@ -80,3 +81,26 @@ def test_a_head_with_other_layers_starts_warm_or_says_why_not():
     assert _with_classes(weights, config).tensors == weights.tensors
     with pytest.raises(ConfigError, match="no layer `predict`"):
         _with_classes(weights, replace(config, classes=("cone",), class_thresholds={}))
+
+
+def test_a_finer_head_starts_as_the_coarser_one_and_keeps_its_classes_in_any_order(tmp_path):
+    def started(weights, **changes):
+        weights.save(path := tmp_path / "start.safetensors")
+        return starting_network(TrainConfig(model=replace(weights.config, **changes), start_from=str(path)), None)
+
+    def answer(network):
+        with torch.no_grad():
+            return network.eval()(image, None, None, None)
+
+    image = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (1, 64, 96, 3), np.uint8))
+    coarse = started(Weights.load("kitti-fast"), box3d=False, saliency=False)
+    fine = started(coarse.to_weights(), head_stride=4)
+    before, after = answer(coarse), answer(fine)
+    for row, column in itertools.product((0, 1), repeat=2):
+        shift = torch.tensor([4.0 * column - 2, 4.0 * row - 2] * 2).view(4, 1, 1)
+        torch.testing.assert_close(after.logits[..., row::2, column::2], before.logits)
+        torch.testing.assert_close(after.xyxy[..., row::2, column::2], before.xyxy + shift, atol=1e-2, rtol=1e-4)
+
+    two = {"classes": ("Truck", "Car"), "aliases": {}, "class_thresholds": {}}
+    torch.testing.assert_close(answer(started(fine.to_weights(), **two)).logits, after.logits[:, [3, 0]])
+    torch.testing.assert_close(answer(started(fine.to_weights(), head_stride=8)).logits, before.logits)

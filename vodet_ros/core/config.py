@@ -89,6 +89,8 @@ class ModelConfig(Settings):
     cbam: bool = True
     width: Count = 96
     head_width: Count = 48
+    head_stride: Literal[4, 8] = 8
+    """Input pixels between the anchor-free head's boxes. 4 parts objects that are a few pixels wide."""
     pixels: Count = 250_000
     """The area to which frames are resized, keeping their aspect ratio."""
     max_gap: Annotated[float, Field(gt=0, le=3600)] = 0.5
@@ -121,6 +123,8 @@ class ModelConfig(Settings):
             raise ConfigError(f"head: expected one of {', '.join(HEADS)}, got {self.head!r}")
         if (self.box3d or self.saliency) and self.head != "anchor-free":
             raise ConfigError("box3d and saliency need the head anchor-free")
+        if self.head_stride != 8 and (self.box3d or self.saliency or self.head != "anchor-free"):
+            raise ConfigError("head_stride: 4 needs the head anchor-free, without box3d and saliency")
         if unknown := set(self.class_thresholds) - set(self.classes):
             raise ConfigError(f"class_thresholds: {min(unknown)!r} is not in {', '.join(self.classes)}")
         anchored = self.head in ANCHOR_STRIDES

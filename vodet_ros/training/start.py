@@ -7,7 +7,7 @@ import numpy as np
 from vodet_ros.core.config import ModelConfig
 from vodet_ros.core.errors import ConfigError
 from vodet_ros.core.weights import Weights
-from vodet_ros.model.heads.fine import UNTRAINED_LOGIT
+from vodet_ros.model.heads.fine import HEAD_STRIDE, UNTRAINED_LOGIT
 from vodet_ros.model.network import Network
 from vodet_ros.model.papers.anchor_heads import CLASSES
 from vodet_ros.training.config import TrainConfig
@@ -36,8 +36,20 @@ def starting_network(config: TrainConfig, corpus: Corpus | None) -> Network:
 
 def _warm(weights: Weights, config: ModelConfig) -> Network:
     trained = before_growth(config, weights.config)
-    network = Network.from_weights(replace(_with_extras(_with_classes(weights, config), trained), config=trained))
+    weights = _with_extras(_with_stride(_with_classes(weights, config), config), trained)
+    network = Network.from_weights(replace(weights, config=trained))
     return network if trained == config else grow(network, config)
+
+
+def _with_stride(weights: Weights, config: ModelConfig) -> Weights:
+    """Each quarter of a cell starts with that cell's rows of the last layer, or a cell with its quarters' mean."""
+    if config.head_stride == weights.config.head_stride:
+        return weights
+    last = {name: weights.tensors[name] for name in ("head.predict.weight", "head.predict.bias")}
+    finer = config.head_stride < weights.config.head_stride
+    for name, rows in last.items():
+        last[name] = rows.repeat(4, axis=0) if finer else rows.reshape(-1, 4, *rows.shape[1:]).mean(axis=1)
+    return replace(weights, tensors=weights.tensors | last)
 
 
 def _with_extras(weights: Weights, config: ModelConfig) -> Weights:
@@ -59,13 +71,16 @@ def _with_classes(weights: Weights, config: ModelConfig) -> Weights:
         return weights
     if "head.predict.bias" not in weights.tensors:
         raise ConfigError(f"classes: the head {weights.config.head} has no layer `predict` to give other ones.")
-    before = len(weights.tensors["head.predict.bias"]) - len(weights.config.classes)
+    parts = (HEAD_STRIDE // weights.config.head_stride) ** 2
+    before = len(weights.tensors["head.predict.bias"]) // parts - len(weights.config.classes)
     first, untrained = (CLASSES.start, 0) if weights.config.anchors.sizes else (before, UNTRAINED_LOGIT)
     known = {name.casefold(): first + index for index, name in enumerate(weights.config.classes)}
     rows = [*range(first), *(known.get(name.casefold(), -1) for name in classes)]
     tensors = dict(weights.tensors)
     for name, blank in (("head.predict.weight", 0), ("head.predict.bias", untrained)):
-        outputs = np.split(tensors[name], first + len(weights.config.classes))  # each has a row for every anchor
+        outputs = np.split(
+            tensors[name], first + len(weights.config.classes)
+        )  # each has a row for every anchor or part
         outputs.append(np.full_like(outputs[0], blank))
         tensors[name] = np.concatenate([outputs[row] for row in rows])
     if "head.presence.bias" in tensors and known.keys() - {name.casefold() for name in classes}:

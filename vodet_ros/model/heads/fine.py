@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from vodet_ros.core import box3d
 from vodet_ros.core.config import ModelConfig
@@ -20,7 +21,7 @@ _UNTRAINED_SALIENCY_LOGIT = -2.0
 
 
 class FineHead(nn.Module):
-    """Each stride-8 cell gives a logit per class and the distances to the four sides of its object."""
+    """Each stride-8 cell, or each quarter of one, gives a logit per class and the distances to its object's sides."""
 
     def __init__(self, config: ModelConfig, channels: Sequence[int]) -> None:
         super().__init__()
@@ -28,10 +29,12 @@ class FineHead(nn.Module):
         self.context = pointwise(config.width, head_width)
         self.detail = pointwise(channels[0], head_width)
         self.refine = nn.Sequential(nn.ReLU(), separable(head_width, 3), separable(head_width, 3))
-        self.predict = nn.Conv2d(head_width, BOX_OUTPUTS + classes, 1)
+        self.parts = HEAD_STRIDE // config.head_stride
+        self.predict = nn.Conv2d(head_width, (BOX_OUTPUTS + classes) * self.parts**2, 1)
         nn.init.normal_(self.predict.weight, std=0.01)
         # Start with boxes of about 40 px, and scores of about 1%.
-        self.predict.bias = nn.Parameter(torch.tensor([1.0] * BOX_OUTPUTS + [UNTRAINED_LOGIT] * classes))
+        bias = torch.tensor([1.0] * BOX_OUTPUTS + [UNTRAINED_LOGIT] * classes)
+        self.predict.bias = nn.Parameter(bias.repeat_interleave(self.parts**2))
         # These read the state itself: they need the whole object or its surroundings, and no fine detail.
         extras = config.box3d * box3d.OF_A_CAR + config.saliency * (_UNTRAINED_SALIENCY_LOGIT,)
         self.extras = _extras(config.width, extras) if extras else None
@@ -39,9 +42,11 @@ class FineHead(nn.Module):
     def forward(self, features: Tensor, seen: Features) -> tuple[Tensor, Tensor]:
         """`Prediction.boxes` and the logits, each N x values x rows x columns."""
         raw = self.predict(self.refine(upsample(self.context(features)) + self.detail(seen.low))).float()
+        if self.parts > 1:
+            raw = functional.pixel_shuffle(raw, self.parts)
         reach = raw[:, :BOX_OUTPUTS].clamp(max=_MAX_LOG_REACH).exp()
         outwards = (torch.arange(BOX_OUTPUTS, device=raw.device) // 2 * 2 - 1).float().view(-1, 1, 1)  # -, -, +, +
-        boxes = (cell_centres(raw).repeat(2, 1, 1) + outwards * reach) * HEAD_STRIDE
+        boxes = (cell_centres(raw).repeat(2, 1, 1) / self.parts + outwards * reach) * HEAD_STRIDE
         if self.extras:
             boxes = torch.cat([boxes, upsample(self.extras(features).float())], dim=1)
         return boxes, raw[:, BOX_OUTPUTS:]

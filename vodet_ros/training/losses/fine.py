@@ -7,7 +7,7 @@ from torchvision.ops import generalized_box_iou_loss
 
 from vodet_ros.core.config import ModelConfig
 from vodet_ros.model.grid import cell_centres
-from vodet_ros.model.heads.fine import BOX_OUTPUTS, HEAD_STRIDE
+from vodet_ros.model.heads.fine import BOX_OUTPUTS
 from vodet_ros.model.network import Prediction
 from vodet_ros.training.data.augment import IGNORED
 from vodet_ros.training.losses.extras import box3d_loss, saliency_loss
@@ -21,7 +21,7 @@ def fine_loss(config: ModelConfig, found: Prediction, truth: Truth) -> Tensor:
     """Cross-entropy towards each chosen cell's box quality, plus GIoU on the chosen cells' boxes."""
     true_xyxy, true_classes = padded(truth.xyxy, truth.classes)
     xyxy, logits = found.xyxy.flatten(2).transpose(1, 2), found.logits.flatten(2)
-    inside = cells_inside(cell_centres(found.logits).flatten(1) * HEAD_STRIDE, true_xyxy, HEAD_STRIDE)
+    inside = cells_inside(cell_centres(found.logits).flatten(1) * config.head_stride, true_xyxy, config.head_stride)
     is_object = (true_classes != IGNORED)[..., None]
     owner, quality = _assign(xyxy, logits, true_xyxy, true_classes.clamp(min=0), inside & is_object)
 
