@@ -39,13 +39,18 @@ stages:
     foveated: 0.6
     large_crops: 0.125
     frozen: &stem [backbone.encoder.conv_stem, backbone.encoder.bn1, backbone.encoder.blocks.0]
-  - steps: 2000  # streams, in crops that are nearer to whole frames
+  - steps: 2000  # streams, in crops that are nearer to whole frames, and more of KITTI's true motion and whole boxes
+    sources:
+      - {format: kitti, path: kitti, split: train, weight: 0.58, zoom: [0.6, 1.1]}
+      - {format: yolo, path: Cityscapes, split: train, weight: 0.19, zoom: [0.6, 1.25]}
+      - {format: voc-street, path: VOCdevkit/VOC2007, split: fit, weight: 0.11, zoom: [0.2, 0.9]}
+      - {format: voc-street, path: DAWN, split: fit, weight: 0.12}
     batch: 6
     crop_hw: [256, 448]
     learning_rate: 3.0e-4
     centred: 0.7
     false_alarms: 0.2
-    posts: 0.3
+    posts: 0.6
     stream_frames: 3
     covered: 0.08
     pastes: 2
