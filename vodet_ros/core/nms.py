@@ -13,6 +13,14 @@ MAX_FROM_ABOVE = 1000
 _VOTING_IOU = 0.6
 
 
+def max_detections(view: str) -> int:
+    return MAX_FROM_ABOVE if view == "above" else MAX_DETECTIONS
+
+
+def candidates_for(limit: int) -> int:
+    return limit * MAX_CANDIDATES // MAX_DETECTIONS
+
+
 def suppress(
     xyxy: Array, scores: Array, score_threshold: float, iou_threshold: float, limit: int = MAX_DETECTIONS
 ) -> tuple[Array, Array, Array]:
@@ -22,7 +30,7 @@ def suppress(
     Any rows after a box's four are averaged with it.
     """
     classes, cells = np.divmod(np.flatnonzero(scores > score_threshold), scores.shape[1])
-    best = np.argsort(-scores[classes, cells], kind="stable")[: limit * MAX_CANDIDATES // MAX_DETECTIONS]
+    best = np.argsort(-scores[classes, cells], kind="stable")[: candidates_for(limit)]
     classes, cells = classes[best], cells[best]
     values, scores = xyxy[:, cells].T, scores[classes, cells]
     values[:, :4] = xyxy = boxes.at_least_a_pixel(values[:, :4])

@@ -14,7 +14,7 @@ from torch import Tensor
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.config import ModelConfig
 from vodet_ros.core.errors import DeviceError
-from vodet_ros.core.nms import MAX_CANDIDATES
+from vodet_ros.core.nms import MAX_CANDIDATES, candidates_for, max_detections
 from vodet_ros.runtime.engines.base import MAX_SIZES
 
 Launch = Callable[[Tensor], Sequence[Tensor]]
@@ -41,6 +41,7 @@ class StagedEngine(ABC):
         self.device, self._backend = device, torch.get_device_module(device)
         self._queue = self._backend.Stream(device)
         self._needs_every_cell = bool(config.saliency or config.anchors.min_edges)
+        self._candidates = candidates_for(max_detections(config.view))
         self._stage = lru_cache(MAX_SIZES)(self._open)
         self._landing = lru_cache(MAX_SIZES)(lambda count: pinned(count, torch.float32, device))
         self._turn = threading.Lock()  # streams on several threads share the buffers
@@ -57,8 +58,8 @@ class StagedEngine(ABC):
         with self._turn, self._backend.stream(self._queue):
             upload, launch = self._stage(image.shape, tuple(kept.shape), dt_s.shape, flow.shape)
             boxes, scores, new_state = launch(upload.send(image, kept, dt_s, flow))
-            if scores.shape[2] > 2 * MAX_CANDIDATES and not self._needs_every_cell:
-                boxes, scores = best_cells(boxes, scores)
+            if scores.shape[2] > 2 * self._candidates and not self._needs_every_cell:
+                boxes, scores = best_cells(boxes, scores, self._candidates)
             packed = torch.cat([boxes.flatten(), scores.flatten(), new_state.sum()[None]])
             landing, numbers = self._landing(len(packed))
             landing.copy_(packed, non_blocking=True)
@@ -94,9 +95,9 @@ class _Upload:
         return state if isinstance(state, Tensor) else self.inputs[1]
 
 
-def best_cells(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+def best_cells(boxes: Tensor, scores: Tensor, count: int = MAX_CANDIDATES) -> tuple[Tensor, Tensor]:
     """The cells that hold all the candidates that NMS would take, in any order. It pays where most are dropped."""
-    cells = scores[0].amax(0).topk(MAX_CANDIDATES, sorted=False).indices
+    cells = scores[0].amax(0).topk(count, sorted=False).indices
     return boxes.index_select(2, cells), scores.index_select(2, cells)
 
 
