@@ -17,7 +17,7 @@ PARALLEL := -p xdist.plugin -n auto --maxprocesses 4 --dist loadfile
 .PHONY: demo check test soak gpu-check lint setup
 
 demo:
-	@$(SETUP) ros $(if $(SOURCE),,footage) $(if $(filter voc,$(MODEL)),backbone)
+	@$(SETUP) ros $(if $(SOURCE),,footage) $(if $(filter voc kitti-large,$(MODEL)),backbone)
 	$(RUN) vodet_ros demo $(if $(SOURCE),"$(SOURCE)",.venv/vtest.avi --frames 300) --model "$(MODEL)" --out "$(VIDEO)" \
 		$(if $(filter out/demo.mp4,$(VIDEO)),--overwrite)
 
@@ -45,4 +45,4 @@ lint: setup
 setup:
 	@$(SETUP) ros dev
 	@$(SETUP) footage || echo "Only make demo and a few tests need that footage." >&2
-	@$(SETUP) backbone || echo "Only voc needs that backbone. Later, run: vodet download voc" >&2
+	@$(SETUP) backbone || echo "Only voc and kitti-large need that backbone. Later, run: vodet download voc" >&2

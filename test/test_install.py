@@ -59,7 +59,7 @@ def site(request, clone, wheel, tmp_path_factory):
 @pytest.mark.parametrize("preset", [path.stem for path in sorted(ROOT.glob("vodet_ros/weights/*.safetensors"))])
 def test_every_preset_of_an_installed_copy_finds_objects(site, preset, street, tmp_path):
     """The demo's footage looks down on a street, so it serves the aerial preset too."""
-    if hub_file := Weights.load(preset).config.backbone.hub_file:
+    if hub_file := Weights.load(preset).config.hub_file:
         try:
             hub_file.read()
         except VodetError:

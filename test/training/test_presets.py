@@ -24,6 +24,7 @@ from vodet_ros.training.losses.choice import own_loss
 from vodet_ros.training.losses.truth import Truth
 from vodet_ros.training.papers.growth import grow
 
+TRAINED = sorted({path.stem for path in SHIPPED.glob("*.safetensors")} - {"kitti-large"})  # which has kitti's tensors
 THRESHOLD = 0.1
 STEPS_AND_RATE = {
     "squeezedet": (30, 4e-4),
@@ -83,7 +84,7 @@ def overfitted(preset, data):
     return network, shown
 
 
-@pytest.mark.parametrize("preset", [*OF_THE_PAPERS, *sorted(path.stem for path in SHIPPED.glob("*.safetensors"))])
+@pytest.mark.parametrize("preset", [*OF_THE_PAPERS, *TRAINED])
 def test_a_preset_overfits_exports_and_runs_in_the_node(preset, data, rig, tmp_path):
     network, shown = overfitted(preset, data)
     (weights := network.to_weights()).save(path := tmp_path / "overfitted.safetensors")

@@ -68,13 +68,12 @@ def train(
 
 
 def _fitted(data: Path, start: str | None, steps: int | None, pixels: str | None) -> dict[str, Any]:
-    from vodet_ros.core.config import ModelConfig
-    from vodet_ros.core.overrides import overridden
+    from vodet_ros.core.overrides import input_area
     from vodet_ros.training.fine_tuning import DEFAULT_START, fine_tuning_recipe
 
     if data == Path("data") and not data.exists():
         raise ConfigError("Give your labels, as in `vodet train --data data.yaml`, or a recipe.")
-    area = overridden(ModelConfig(), ModelConfig(), pixels=pixels).pixels if pixels else None
+    area = None if pixels in (None, "auto") else input_area(pixels)
     return fine_tuning_recipe(data, start or DEFAULT_START, steps, area)
 
 

@@ -13,6 +13,8 @@ from vodet_ros.core.hub import DETR, HubFile
 STATE_STRIDE = 16
 """Input pixels per cell of the state and of the flow."""
 
+_MIN_DETR_PIXELS = 400_000
+
 Count = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -114,6 +116,8 @@ class ModelConfig(Settings):
     """The head also gives the values of `core/box3d.py`."""
     saliency: bool = False
     """The head also says where small objects are likely to be, for the next frame's warp."""
+    second_opinion: bool = False
+    """At run time DETR sees each frame too. It raises or lowers the scores, and adds boxes of its own."""
     anchors: AnchorConfig = AnchorConfig()
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Before an anchor head's last convolution."""
@@ -121,8 +125,10 @@ class ModelConfig(Settings):
     def __post_init__(self) -> None:
         if self.head not in HEADS:
             raise ConfigError(f"head: expected one of {', '.join(HEADS)}, got {self.head!r}")
-        if (self.box3d or self.saliency) and self.head != "anchor-free":
-            raise ConfigError("box3d and saliency need the head anchor-free")
+        if (self.box3d or self.saliency or self.second_opinion) and self.head != "anchor-free":
+            raise ConfigError("box3d, saliency and second_opinion need the head anchor-free")
+        if self.second_opinion and self.pixels < _MIN_DETR_PIXELS:
+            raise ConfigError(f"pixels: DETR misplaces its boxes under {_MIN_DETR_PIXELS}. Give more, or use kitti")
         if self.head_stride != 8 and (self.box3d or self.saliency or self.head != "anchor-free"):
             raise ConfigError("head_stride: 4 needs the head anchor-free, without box3d and saliency")
         if unknown := set(self.class_thresholds) - set(self.classes):
@@ -140,6 +146,11 @@ class ModelConfig(Settings):
             raise ConfigError(f"the head proposal and the backbone {DETR.repository} need each other")
         if self.head == "proposal" and self.layers == "full":
             raise ConfigError("layers: the head proposal needs light ones")
+
+    @property
+    def hub_file(self) -> HubFile | None:
+        """What it needs beside its weights file."""
+        return DETR if self.second_opinion else self.backbone.hub_file
 
     @property
     def thresholds(self) -> tuple[float, ...]:

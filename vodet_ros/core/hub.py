@@ -20,7 +20,7 @@ class HubFile:
         from huggingface_hub import try_to_load_from_cache
 
         path = try_to_load_from_cache(self.repository, self.filename, revision=self.revision)
-        remedy = "Run `vodet download voc` while online, or use the model voc-fast, which needs no download."
+        remedy = "Run `vodet download voc` while online, or use the model voc-fast or kitti, which need no download."
         if not isinstance(path, str):
             raise WeightsError(f"The backbone {self.repository} is not on this machine. {remedy}")
         if not self._fits(content := Path(path).read_bytes()):

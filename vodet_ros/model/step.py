@@ -4,6 +4,7 @@ import copy
 
 from torch import Tensor, nn
 
+from vodet_ros.model.detr.second_opinion import SecondOpinion
 from vodet_ros.model.network import Network
 
 
@@ -14,8 +15,11 @@ class Step(nn.Module):
         super().__init__()
         self.network = copy.deepcopy(network)
         self.network.backbone.absorb_normalisation()
+        self.second_opinion = SecondOpinion(network.config) if network.config.second_opinion else None
         self.eval()
 
     def forward(self, image: Tensor, state: Tensor, dt_s: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         found = self.network(image.float(), state, dt_s, flow)  # TensorRT can do nothing with bytes but cast them
+        if self.second_opinion:
+            return *self.second_opinion(image.float(), found.boxes, found.logits), found.state
         return found.boxes.flatten(2), found.logits.sigmoid().flatten(2), found.state

@@ -14,7 +14,7 @@ from vodet_ros.core.arrays import Array, Rgb
 from vodet_ros.core.config import STATE_STRIDE, ModelConfig
 from vodet_ros.core.flow import backward_flow, changed_cells, thumbnail
 from vodet_ros.core.mask import IgnoreMask
-from vodet_ros.core.nms import MAX_DETECTIONS, MAX_FROM_ABOVE, suppress
+from vodet_ros.core.nms import max_detections, suppress
 from vodet_ros.core.resize import fit, input_size
 from vodet_ros.core.saliency import box_saliency, saliency_warp
 from vodet_ros.core.stopwatch import Stopwatch
@@ -105,7 +105,7 @@ def observe(
         values, scores, state = engine.run(image[None], *past)
         stopwatch.lap("network")
         check_finite(values[0, : 4 + box3d.VALUES * config.box3d], scores)
-        limit = MAX_FROM_ABOVE if config.view == "above" else MAX_DETECTIONS
+        limit = max_detections(config.view)
         found, scores, classes = suppress(values[0], pruned(config, image, scores[0]), min_score, config.nms_iou, limit)
     xyxy = warp.to_plain(found[:, :4]) if warp else found[:, :4]
     rows = mask.allows(xyxy, *grey.shape) if mask else slice(None)
@@ -134,5 +134,5 @@ def _saliency(recall: Recall, flow: Array, mask: IgnoreMask | None) -> Array:
 
 
 def _on_cells(values: Array, flow: Array) -> Array:
-    """A row of the fine head's, which repeats each of the state's cells twice each way."""
-    return values.reshape(2 * flow.shape[1], -1)[::2, ::2]
+    """A row of the fine head's, which repeats each of the state's cells twice each way. Proposals may follow."""
+    return values[: 4 * flow[0].size].reshape(2 * flow.shape[1], -1)[::2, ::2]

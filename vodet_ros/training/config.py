@@ -216,7 +216,7 @@ def make_config(values: Any, origin: object, data: Path | None = None, resumed: 
 def _inheritance(config: TrainConfig, new_classes: bool, data: Path | None) -> dict[str, Any]:
     start = asdict(load_weights(config.start_from).config)
     if new_classes:
-        start["aliases"] = {}
+        start |= {"aliases": {}, "second_opinion": False}
     if new_classes or config.training_stages:
         start["class_thresholds"] = {}
     kitti = [one.path for view in config.stage_views() for one in view.sources if one.format == "kitti"]

@@ -34,9 +34,12 @@ class DetrBackbone(nn.Module):
                 module.register_buffer(name, tensor.detach(), persistent=False)
 
     def forward(self, image: Tensor) -> Features:
-        seen = self.detr((image.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
+        seen = self.unpainted(image)
         painted = _PAINT_GAIN * _paint(seen.proposals, seen.middle)
         return seen._replace(middle=torch.cat([seen.middle, painted.to(seen.middle.dtype)], dim=1))
+
+    def unpainted(self, image: Tensor) -> Features:
+        return self.detr((image.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
 
     def absorb_normalisation(self) -> None:
         """Two passes over the image are nothing beside this network, so it stays as it was published."""

@@ -24,7 +24,7 @@ class OnnxEngine:
         self.device, self._graph, self._threads = device, onnx_graph(model), threads
         self._sessions = functools.lru_cache(MAX_SIZES)(self._of_size)
         # Each session holds a copy of the weights. For a hub's backbone that is 200 MB, and saves 3% of the time.
-        self._one_session = bool(model.config.backbone.hub_file)
+        self._one_session = bool(model.config.hub_file)
 
     def run(self, image: Array, state: Array, dt_s: Array, flow: Array) -> tuple[Array, Array, Array]:
         sizes = () if self._one_session else (*image.shape[1:3], *flow.shape[2:])
