@@ -6,7 +6,8 @@ import traceback
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ament_index_python.packages import get_package_share_directory, has_resource
+from ament_index_python.packages import get_package_share_directory
+from ament_index_python.resources import has_resource
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.conditions import IfCondition

@@ -14,6 +14,7 @@ from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.text import read_rows
 from vodet_ros.core.yaml_file import read_yaml
+from vodet_ros.media.image_file import read_image
 
 SIZE_WH = 896, 448
 """An export may be stretched, and this restores the frames' shape."""
@@ -75,10 +76,13 @@ def main() -> None:
     (out / "data.yaml").write_text(f"train: images/train\nnames: [{', '.join(CLASSES)}]\n")
     for image in track(sorted(arguments.export.glob("*/images/*.jpg")), "Converting"):
         rows = read_rows(image.parents[1] / "labels" / f"{image.stem}.txt")
-        polygons = [(labels[int(row[0])], np.float32(np.float32(row[1:]).reshape(-1, 2) * SIZE_WH)) for _, row in rows]
+        polygons = [
+            (labels[int(row[0])], (np.array(row[1:], np.float32).reshape(-1, 2) * SIZE_WH).astype(np.float32))
+            for _, row in rows
+        ]
         lines = [yolo_row(name, box) for name, box in road_users(polygons) if (box[2:] - box[:2]).min() >= 1]
         (out / "labels" / "train" / f"{image.stem}.txt").write_text("\n".join(lines))
-        cv2.imwrite(str(out / "images" / "train" / image.name), developed(cv2.imread(str(image))))
+        cv2.imwrite(str(out / "images" / "train" / image.name), developed(read_image(image)[..., ::-1].copy()))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import rclpy
-from ament_index_python.packages import has_resource
+from ament_index_python.resources import has_resource
 from helpers import assert_one_line_error
 from rig import tiny
 from ruamel.yaml import YAML

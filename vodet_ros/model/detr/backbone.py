@@ -35,6 +35,7 @@ class DetrBackbone(nn.Module):
 
     def forward(self, image: Tensor) -> Features:
         seen = self.unpainted(image)
+        assert seen.proposals
         painted = _PAINT_GAIN * _paint(seen.proposals, seen.middle)
         return seen._replace(middle=torch.cat([seen.middle, painted.to(seen.middle.dtype)], dim=1))
 
