@@ -106,8 +106,9 @@ def test_a_wrong_name_gets_one_warning_with_the_right_one(file, model):
 
 
 @needs_launch
-@pytest.mark.skipif(bool(has_resource("packages", "rviz2")), reason="RViz is installed")
 def test_rviz_that_is_not_installed_is_one_clear_error():
+    if has_resource("packages", "rviz2"):
+        pytest.skip("RViz is installed")
     done = subprocess.run([*LAUNCH, "rviz:=true"], capture_output=True, text=True, timeout=60)
     assert done.returncode
     assert "RViz is not installed" in done.stdout + done.stderr

@@ -25,7 +25,7 @@ def test_a_drive_closes_on_parked_cars(detector, frames):
         assert_identical(found, flat)
         assert frame is not frames[0] or np.isnan(found.velocity).all()
     assert all(getattr(flat, name) is None and len(getattr(found, name)) == len(found) for name in METRIC_FIELDS)
-    cars = found.take((found.labels == "Car") & (found.scores > 0.6))
+    cars = found.take((found.labels == "Car") & (found.xyz[:, 2] < 30))
     assert -16 < np.median(cars.velocity[:, 2]) < -10  # the drive's own GPS says 13 m/s
     later = stream.forecast(frame.stamp_ns + 50 * MS)
     row = later.ids.tolist().index(cars.ids[0])

@@ -16,7 +16,7 @@ _CORNERS = np.array([[-0.5, -0.5], [0.5, 0.5]], np.float32)
 _ZOOM_PRIOR_PX2 = 50.0
 """Probes that are closer together than this say little about the zoom."""
 
-_TILE, _WINDOW, _LEVELS = 32, (9, 9), 1
+_TILE, _WINDOW, _LEVELS = 40, (11, 11), 1
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.03)
 _DISSENT = 3.0
 _MIN_TEXTURED = 4
