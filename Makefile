@@ -3,7 +3,6 @@
 # make test [VODET_TEST_DATA=folder]: those and the slow tests
 # make soak: endurance and fuzzing, about 45 minutes
 # make gpu-check [SOURCE=video]: compare every engine with the CPU, and time it. Needs no ROS
-PYTHON ?= python3
 MODEL = kitti
 VIDEO = out/demo.mp4
 export VODET_TEST_DATA ?= $(abspath ../shared/data)

@@ -55,7 +55,7 @@ setup(
         "typer>=0.16",
         # Vendors call their builds pre-releases, such as 2.5.0a0. Our export needs the deprecated ONNX tracer:
         # test a newer torch before allowing it.
-        "torch>=2.5.0a0,<2.15" + OFF_JETSON,
+        "torch>=2.5.0a0,<2.17" + OFF_JETSON,
         "timm>=1.0.21" + OFF_JETSON,
         "torchdiffeq>=0.2.4" + OFF_JETSON,
         "pyyaml" + ON_JETSON,  # what timm needs apart from torch

@@ -120,8 +120,8 @@ def video(path, rgbs, codec="libx264", options=None, rate=25, tuning=None):
     usual = {"libx264": {"preset": "ultrafast"}, "libx265": {"x265-params": "log-level=0"}}.get(codec, {})
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate, options=usual | ({} if codec == "mjpeg" else tuning or {}))
-        stream.height, stream.width = rgbs[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = rgbs[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for rgb in rgbs:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
         container.mux(stream.encode())

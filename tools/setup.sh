@@ -19,11 +19,18 @@ once() {
   echo "$inputs" >"$stamp"
 }
 
+# python3, unless it is newer than .python-version, the newest for which ONNX Runtime has a build.
+usual_python() {
+  local newest
+  newest=$(cat .python-version)
+  if python3 -c "import sys; exit(sys.version_info[:2] <= (${newest/./, }))"; then echo "python$newest"; else echo python3; fi
+}
+
 make_environment() {
   # ROS's own modules and a vendor's torch stay in view.
   local options=()
   if [ "$ros" != wheels ] || on_jetson; then options=(--system-site-packages); fi
-  "${PYTHON:-python3}" -m venv "${options[@]}" .venv
+  "${PYTHON:-$(usual_python)}" -m venv "${options[@]}" .venv
   echo "$ros" >.venv/ros
 }
 

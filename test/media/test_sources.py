@@ -89,7 +89,11 @@ def test_a_phones_video_is_read_upright(tmp_path):
 def test_an_avi_has_even_stamps_with_or_without_b_frames(clip, tmp_path, codec):
     with av.open(str(tmp_path / "dashcam.avi"), "w") as container:
         stream = container.add_stream(codec, 25)
-        stream.width, stream.height, stream.pix_fmt = 640, 272, "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt = (
+            640,
+            272,
+            "yuvj420p" if codec == "mjpeg" else "yuv420p",
+        )
         for frame in clip:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.rgb, format="rgb24")))
         container.mux(stream.encode())
@@ -184,7 +188,13 @@ def test_a_cover_picture_is_not_the_video(tmp_path, suffix):
         footage = container.add_stream("libx264", 10, width=64, height=32)
         for stream, count in ((cover, 1), (footage, 3)):
             for _ in range(count):
-                container.mux(stream.encode(av.VideoFrame(stream.width, stream.height, stream.pix_fmt)))
+                container.mux(
+                    stream.encode(
+                        av.VideoFrame(
+                            stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt
+                        )
+                    )
+                )
             container.mux(stream.encode())
     assert [frame.rgb.shape for frame in open_source(path)] == [(32, 64, 3)] * 3
 

@@ -59,8 +59,8 @@ def _footage(container: InputContainer) -> list[av.VideoStream]:
     streams = [stream for stream in container.streams.video if not stream.disposition & _NOT_FOOTAGE]
     counts = Counter({stream.index: stream.frames for stream in streams})
     if len(streams) > 1 and not all(counts.values()):
-        packets = itertools.islice(container.demux(streams), _PROBED_PACKETS)
-        counts = Counter(packet.stream.index for packet in packets if packet.size)
+        packets = itertools.islice(container.demux(*streams), _PROBED_PACKETS)
+        counts = Counter(packet.stream_index for packet in packets if packet.size)
     return [stream for stream in streams if counts[stream.index] > 1] or streams
 
 

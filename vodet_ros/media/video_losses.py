@@ -73,7 +73,7 @@ class Losses:
             self._ticks.append(ticks)
             if packet.is_corrupt:
                 self.note("a packet is torn")
-            elif self._stream.codec.name in _START_WITH_A_CODE and memoryview(packet)[:16] == bytes(16):
+            elif self._stream.codec_context.codec.name in _START_WITH_A_CODE and memoryview(packet)[:16] == bytes(16):
                 self.note("a packet is blank")  # of which the decoder says nothing, if it is among the last
 
     def time_s(self, number: int) -> Fraction:
@@ -152,10 +152,10 @@ class Losses:
     def _check_bare(self, data: bytes) -> None:
         """The parser joins a blank block to the frame before it. A flat JPEG has zeros, and a webcam pads with them."""
         length = 2 * _BLANK
-        if self._stream.codec.name == "mjpeg":
-            length = max(length, self._stream.width * self._stream.height // 64)
+        if self._stream.codec_context.codec.name == "mjpeg":
+            length = max(length, self._stream.codec_context.width * self._stream.codec_context.height // 64)
             data = data.rstrip(b"\0") if data.rstrip(b"\0").endswith(b"\xff\xd9") else data
-        elif self._stream.codec.name not in ("h264", "hevc", "mpeg4"):
+        elif self._stream.codec_context.codec.name not in ("h264", "hevc", "mpeg4"):
             return
         if bytes(length) in data:
             raise _timeless(self._path, f"has a blank block after frame {len(self._ticks)}, and no times of its own")

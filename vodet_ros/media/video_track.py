@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -17,6 +18,8 @@ from vodet_ros.media.records import Records, image_record
 from vodet_ros.media.video_losses import Losses, check_avi_start, is_bare
 
 _LIMIT = {"max_pixels": str(MAX_PIXELS)}
+_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+"""A camera's tags need not be UTF-8. Later versions read any, and have no such option."""
 _CLOCK_HZ = 1000
 """A stream that was encoded at a varying rate states its clock's in its place."""
 _REORDERED = 6
@@ -28,7 +31,7 @@ def opened(path: Path, by_index: bool = False) -> Iterator[InputContainer]:
     """An AVI's times are its frames' numbers. Only if it is read `by_index` do they count those that are lost."""
     options = _LIMIT | ({"fflags": "+sortdts"} if by_index else {})
     try:
-        with av.open(str(path.absolute()), options=options, metadata_errors="replace") as container:
+        with av.open(str(path.absolute()), options=options, **_LENIENT) as container:
             yield container
     except av.FFmpegError as error:
         raise DataError(f"{path}: not a video, or damaged or cut short ({error.strerror}).") from None
@@ -41,14 +44,16 @@ class Track:
         self._aspect = stream.sample_aspect_ratio or Fraction(1)
         if stream.codec_context is None:
             raise DataError(f"{path}: FFmpeg has no decoder for its track {stream.index}. Export it as H.264.")
-        self._square_size(stream.width, stream.height)
+        self._square_size(stream.codec_context.width, stream.codec_context.height)
         if self._is_avi:
             check_avi_start(path)
         self._by_index = self._is_avi and _is_indexed_to_its_end(stream, path.stat().st_size)
-        own_rate = stream.codec_context.framerate or 0
+        own_rate = Fraction(1) * (stream.codec_context.framerate or 0)  # PyAV's own type is no Fraction
         self._rate = Fraction(fps or (own_rate if own_rate < _CLOCK_HZ else 0))
         if self.is_bare and not self._rate and _has_several_frames(stream):
-            raise ConfigError(f"{path}: is bare {stream.codec.name}, which states no frame rate. Give it with --fps.")
+            raise ConfigError(
+                f"{path}: is bare {stream.codec_context.codec.name}, which states no frame rate. Give it with --fps."
+            )
 
     def records(self, topic: str, frame_id: str, skip: Callable[[str, int], None]) -> Records:
         """`skip` is told the first fault and the number of frames that are lost, if any are."""
@@ -118,7 +123,7 @@ class Track:
 
 def _decode(container: InputContainer, stream: av.VideoStream, losses: Losses) -> Iterator[av.VideoFrame | None]:
     """None stands for a packet that cannot be decoded."""
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     stream.codec_context.options = dict(_LIMIT)
     for packet in container.demux():
         losses.see(packet)

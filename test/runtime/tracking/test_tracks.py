@@ -161,8 +161,8 @@ def test_the_forecast_runs_on_true_time(pan, stamps_ms):
     first, *_, last = (stream.step(*pan(ms)) for ms in stamps_ms)
     ahead = stream.forecast((stamps_ms[-1] + 200) * MS)
     assert last.ids[0] in first.ids
-    assert ahead.ids[0] == last.ids[0]
-    np.testing.assert_allclose(ahead.xyxy[0] - last.xyxy[0], [20, 0, 20, 0], atol=3)
+    np.testing.assert_array_equal(ahead.ids[:3], last.ids[:3])
+    np.testing.assert_allclose(np.median(ahead.xyxy[:3] - last.xyxy[:3], axis=0), [20, 0, 20, 0], atol=3)
 
 
 def test_when_there_is_a_forecast(detector, pan):

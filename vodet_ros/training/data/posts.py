@@ -36,7 +36,7 @@ def _post(rng: Generator) -> Array:
     post = np.zeros((_HEIGHT, _WIDTH, 4), np.float32)
     head = (_lamp, _lamp, _sign, _traffic_light, None)[rng.integers(5)]
     head_px = head(rng, post) if head else 0
-    _bar(post, int(rng.integers(1, 4)), head_px, _HEIGHT, rng.choice((_GREY, _BLACK)))
+    _bar(post, int(rng.integers(1, 4)), head_px, _HEIGHT, _paint(rng, _GREY, _BLACK))
     if head_px < _HEIGHT * rng.choice((0.2, 0.2, 0.5)):
         _panel(rng, post, head_px + int(rng.integers(8)) * bool(head_px))
     if rng.random() < 0.6:
@@ -45,6 +45,10 @@ def _post(rng: Generator) -> Array:
     light = log_uniform(rng, 0.3, 1.2) * np.exp(rng.normal(0, 0.15, (8, 4, 1)) + rng.normal(0, 0.06, (8, 4, 3)))
     post[..., :3] *= cv2.resize(light, (_WIDTH, _HEIGHT))
     return post
+
+
+def _paint(rng: Generator, *colours: tuple[int, int, int]) -> Array:
+    return np.array(colours[rng.integers(len(colours))])
 
 
 def _bar(post: Array, reach: int, top: int, bottom: int, colour: Array) -> None:
@@ -57,14 +61,14 @@ def _disc(post: Array, row: int, radius: int, colour: Array) -> None:
 
 def _lamp(rng: Generator, post: Array) -> int:
     radius = int(rng.integers(6, 12))
-    _bar(post, radius - 1, radius, 2 * radius + 4, rng.choice((_BLACK, _GREY, _AMBER)))
-    _disc(post, radius, radius, rng.choice((_AMBER, _AMBER, _ORANGE, _WHITE)))
+    _bar(post, radius - 1, radius, 2 * radius + 4, _paint(rng, _BLACK, _GREY, _AMBER))
+    _disc(post, radius, radius, _paint(rng, _AMBER, _AMBER, _ORANGE, _WHITE))
     return 2 * radius
 
 
 def _sign(rng: Generator, post: Array) -> int:
     radius = int(rng.integers(12, 28))
-    _disc(post, radius, radius, rng.choice((_BLUE, _BLUE, _RED, _GREY)))
+    _disc(post, radius, radius, _paint(rng, _BLUE, _BLUE, _RED, _GREY))
     if rng.random() < 0.4:
         _disc(post, radius, 3 * radius // 4, np.array(_WHITE))
     tail, tip = (np.array([_MIDDLE, radius]) + np.outer([-0.45, 0.45], rng.choice((-1, 0, 1), 2)) * radius).astype(int)
@@ -74,7 +78,7 @@ def _sign(rng: Generator, post: Array) -> int:
 
 def _traffic_light(rng: Generator, post: Array) -> int:
     radius, lit = rng.integers((6, 0), (19, 3)).tolist()
-    _bar(post, radius + 4, 0, 6 * radius + 8, rng.choice((_BLACK, _WHITE)))
+    _bar(post, radius + 4, 0, 6 * radius + 8, _paint(rng, _BLACK, _WHITE))
     _bar(post, radius + 2, 2, 6 * radius + 6, np.array(_BLACK))
     _disc(post, 4 + (2 * lit + 1) * radius, radius - 1, 1.5 * np.array((_RED, _AMBER, _GREEN)[lit]))
     return 6 * radius + 8
@@ -86,5 +90,5 @@ def _panel(rng: Generator, post: Array, top: int) -> None:
     reach = rng.uniform(6, 16) * (1 if rng.random() < 0.8 else 0.2 + 1.5 * (rows - top) / _HEIGHT)
     slanted = rows + rng.choice((-1, 0, 1)) * (np.abs(columns) if rng.random() < 0.25 else columns)
     stripes = (slanted // rng.uniform(10, 26) % 2 * (rng.random() < 0.85)).astype(int)
-    paints = np.array([(*rng.choice((_RED, _RED, _RED, _ORANGE, _BLACK, _BLUE)), 1), (*_WHITE, 1)])
+    paints = np.array([(*_paint(rng, _RED, _RED, _RED, _ORANGE, _BLACK, _BLUE), 1), (*_WHITE, 1)])
     np.copyto(post[top : top + len(rows)], paints[stripes], where=(np.abs(columns) < reach)[..., None])
