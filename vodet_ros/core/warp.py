@@ -65,10 +65,14 @@ def reduced(image: Array, width: int) -> Array:
 
 
 def sample(image: Array, xs: Array, ys: Array, **border: object) -> Array:
-    """The picture at every crossing of these columns and rows, on which a pixel's centre is at 0.5."""
-    map_x, map_y = maps = np.empty((2, len(ys), len(xs)), np.float32)
-    maps[0], maps[1] = (xs - 0.5).astype(np.float32), (ys - 0.5).astype(np.float32)[:, None]
-    return cv2.remap(image, map_x, map_y, cv2.INTER_LINEAR, **border)  # type: ignore[call-overload]
+    """The picture at every crossing of these columns and rows, on which a pixel's centre is at 0.5.
+
+    The maps are in OpenCV's fixed point, as version 5 takes twice as long over those of floats.
+    """
+    x, y = (np.rint((places - 0.5) * 32).astype(np.int32) for places in (xs, ys))
+    whole = ((x >> 5 & 0xFFFF) | (y >> 5 << 16)[:, None]).view(np.int16).reshape(len(y), len(x), 2)
+    parts = (x & 31).astype(np.uint16) | ((y & 31) << 5).astype(np.uint16)[:, None]
+    return cv2.remap(image, whole, parts, cv2.INTER_LINEAR, **border)  # type: ignore[call-overload]
 
 
 @functools.lru_cache(64)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,8 +93,8 @@ class Corpus:
 
     def preload(self) -> None:
         """Fill the cache of images, if there is one, so that processes forked from this one share it."""
-        for path, scale in self._scales.items():
-            self._store.image(path, scale)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self._store.image, self._scales, self._scales.values()))
 
     def zoom_range(self, source: SourceConfig, image_wh: Array) -> tuple[float, float]:
         at_run_time = (self._pixels / image_wh.prod()) ** 0.5

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.ops import box_iou
 
 from vodet_ros.training.data.augment import IGNORED
 
@@ -27,7 +26,11 @@ def padded(true_xyxy: Tensor, true_classes: Tensor) -> tuple[Tensor, Tensor]:
 
 def pairwise_iou(true_xyxy: Tensor, xyxy: Tensor) -> Tensor:
     """Batch x true boxes x found boxes."""
-    return torch.stack([box_iou(truth, boxes) for truth, boxes in zip(true_xyxy, xyxy, strict=True)])
+    true, found = true_xyxy[:, :, None].unbind(3), xyxy[:, None].unbind(3)
+    width, height = ((true[n + 2].minimum(found[n + 2]) - true[n].maximum(found[n])).relu_() for n in (0, 1))
+    areas = [(right - left) * (bottom - top) for left, top, right, bottom in (true, found)]
+    shared = width * height
+    return shared / (areas[0] + areas[1] - shared)
 
 
 def cells_inside(centres: Tensor, xyxy: Tensor, stride: int) -> Tensor:
