@@ -13,6 +13,15 @@
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
+      <!-- A process that starts later may wait for this one's next announcement, by default for up to 3 s. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>250000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <!-- The built-in transports: UDP's buffers, up to net.core.wmem_max and rmem_max, and twice as much shared memory. -->
       <sendSocketBufferSize>8388608</sendSocketBufferSize>
       <listenSocketBufferSize>8388608</listenSocketBufferSize>

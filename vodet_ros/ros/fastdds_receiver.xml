@@ -15,6 +15,15 @@
   </transport_descriptors>
   <participant profile_name="receiver" is_default_profile="true">
     <rtps>
+      <!-- A process that starts later may wait for this one's next announcement, by default for up to 3 s. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>250000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <defaultUnicastLocatorList>
         <locator>
           <udpv4/>
