@@ -45,7 +45,7 @@ setup(
         "onnx>=1.15",
         onnx_runtime() + ">=1.17",
         "opencv-python-headless>=4.9",
-        "pillow>=9",
+        "pillow>=11",
         "pydantic>=2.7",
         "rich>=13",
         "rosbags>=0.11.9",

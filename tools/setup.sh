@@ -30,6 +30,8 @@ make_environment() {
   # ROS's own modules and a vendor's torch stay in view.
   local options=()
   if [ "$ros" != wheels ] || on_jetson; then options=(--system-site-packages); fi
+  # A sourced ROS was built for the system's Python, from which pyenv would turn to .python-version.
+  if [ "$ros" != wheels ]; then local -x PYENV_VERSION=${PYENV_VERSION:-system}; fi
   "${PYTHON:-$(usual_python)}" -m venv "${options[@]}" .venv
   echo "$ros" >.venv/ros
 }
