@@ -219,7 +219,7 @@ def test_an_anchor_head_keeps_the_classes_that_it_knows(tmp_path):
         ({"anchors": {"min_edges": 30}}, "need a head with anchors"),
         ({"taps": {"levels": 3}}, "needs layers: full"),
         ({"backbone": {"name": "squeezenet1_1"}}, "needs layers: full, and a head with anchors"),
-        ({"backbone": {"name": "facebook/detr-resnet-50"}, "layers": "full"}, "needs light layers"),
+        ({"backbone": {"name": "facebook/detr-resnet-50"}, "layers": "full"}, "need each other"),
         (asdict(SMALL) | {"anchors": {"sizes": [[0, 5]]}}, "anchors.sizes.0.0: .*greater than 0"),
         (asdict(SMALL) | {"fpn_up": False}, "must be the backbone's, 128, not 16"),
         (asdict(model_of("multi-scale")), "no published weights"),

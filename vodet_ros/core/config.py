@@ -142,12 +142,10 @@ class ModelConfig(Settings):
             raise ConfigError("taps: needs layers: full")
         if self.backbone.name in ("squeezenet1_1", "darknet16") and not (anchored and self.layers == "full"):
             raise ConfigError(f"backbone.name: {self.backbone.name} needs layers: full, and a head with anchors")
-        if self.head == "proposal" and not self.backbone.hub_file:
-            raise ConfigError(f"head: proposal needs the backbone {DETR.repository}")
-        if self.backbone.hub_file and (self.layers == "full" or self.head not in ("proposal", "anchor-free")):
-            raise ConfigError(
-                f"backbone.name: {DETR.repository} needs light layers, and the head proposal or anchor-free"
-            )
+        if bool(self.backbone.hub_file) != (self.head == "proposal"):
+            raise ConfigError(f"the head proposal and the backbone {DETR.repository} need each other")
+        if self.head == "proposal" and self.layers == "full":
+            raise ConfigError("layers: the head proposal needs light ones")
 
     @property
     def hub_file(self) -> HubFile | None:

@@ -39,11 +39,8 @@ class Weights:
             with safe_open(path, "numpy") as file:
                 metadata = file.metadata() or {}
                 _check_version(path, metadata.get("vodet_format"))
-                settings = json.loads(metadata["config"])
                 weights = cls(
-                    config=parse(
-                        ModelConfig, upgraded(settings) if metadata["vodet_format"] < "3" else settings, "config"
-                    ),
+                    config=parse(ModelConfig, upgraded(json.loads(metadata["config"])), "config"),
                     tensors={name: file.get_tensor(name) for name in file.keys()},  # noqa: SIM118 (not a dict)
                     training_command=metadata["training_command"],
                     scores=json.loads(metadata["scores"]),

@@ -63,7 +63,7 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
         if saved["format"] <= _FORMAT:
-            return saved | {"model": upgraded(saved["model"])} if saved["format"] == 1 else saved
+            return saved | {"model": upgraded(saved["model"])}
     except Exception:  # torch raises many kinds, by where the damage is
         raise VodetError(f"{path}: damaged, or not ours. Choose another --out.") from None
     raise VodetError(f"{path}: checkpoint format {saved['format']} is newer. Upgrade vodet_ros.")

@@ -199,7 +199,7 @@ def read_config(path: Path) -> TrainConfig:
 
 def make_config(values: Any, origin: object, data: Path | None = None, resumed: Any = None) -> TrainConfig:
     """From a recipe's YAML. `resumed` is the model of the run's checkpoint, as the starting preset may have changed."""
-    if isinstance(values, dict) and isinstance(values.get("model"), dict) and "head" not in values["model"]:
+    if isinstance(values, dict) and "model" in values:
         values = values | {"model": upgraded(values["model"])}
     config = parse(TrainConfig, values, origin)
     if config.start_from not in ("backbone", "scratch"):
