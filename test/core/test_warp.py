@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vodet_ros.core.saliency import FLOOR, box_saliency, saliency_warp
+from vodet_ros.core.warp import sample
 
 
 @st.composite
@@ -68,3 +69,10 @@ def test_a_large_frame_lends_detail_that_the_plain_input_cannot_hold():
     left, right = warp.x.to_warped([300, 330]).astype(int)
     plain = cv2.resize(rgb, (640, 192), interpolation=cv2.INTER_AREA)
     assert warp.apply(rgb)[:, left:right].std() > 1.2 * warp.apply(plain)[:, left:right].std()
+
+
+def test_sampling_is_bilinear_inside_the_picture_and_takes_the_border_outside():
+    ramp = (np.arange(30)[:, None] * 100 + np.arange(50)).astype(np.float32)
+    xs, ys = np.linspace(-40, 90, 77), np.linspace(-35, 60, 41)
+    expected = (ys - 0.5).clip(0, 29)[:, None] * 100 + (xs - 0.5).clip(0, 49)
+    np.testing.assert_allclose(sample(ramp, xs, ys, borderMode=cv2.BORDER_REPLICATE), expected, atol=101 / 64)
