@@ -22,20 +22,17 @@ def write_video(path: Path) -> Iterator[Callable[[Frame], None]]:
     """Yield a function that adds a frame to an H.264 MP4, which appears at `path` only when it is whole."""
     with atomic(path) as partial, av.open(str(partial.absolute()), "w", "mp4", {"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", options={"preset": "veryfast"})
-        stream.codec_context.pix_fmt = "yuv420p"
-        stream.codec_context.colorspace = Colorspace.ITU601  # untagged, a browser takes HD for BT.709
-        stream.time_base = stream.codec_context.time_base = _TICK
+        encoder = stream.codec_context
+        encoder.pix_fmt = "yuv420p"
+        encoder.colorspace = Colorspace.ITU601  # untagged, a browser takes HD for BT.709
+        stream.time_base = encoder.time_base = _TICK
         pace, elapsed_ns, tick = Pace(), 0, -1
 
         def add(frame: Frame) -> None:
             nonlocal elapsed_ns, tick
             if tick < 0:
-                stream.codec_context.height, stream.codec_context.width = (
-                    side + side % 2 for side in frame.rgb.shape[:2]
-                )  # H.264 needs even
-            picture = av.VideoFrame.from_ndarray(
-                _framed(frame.rgb, stream.codec_context.height, stream.codec_context.width), format="rgb24"
-            )
+                encoder.height, encoder.width = (side + side % 2 for side in frame.rgb.shape[:2])  # H.264 needs even
+            picture = av.VideoFrame.from_ndarray(_framed(frame.rgb, encoder.height, encoder.width), format="rgb24")
             elapsed_ns += pace.pause_ns(frame.stamp_ns, frame.log_ns)
             tick = max(tick + 1, round(elapsed_ns / 10**9 / _TICK))
             picture.pts, picture.time_base = tick, _TICK
