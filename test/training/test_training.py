@@ -112,7 +112,8 @@ def test_a_warm_start_in_bfloat16_leaves_frozen_layers_and_their_statistics_alon
 
 
 def test_two_processes_train_one_model(recipe, tmp_path):
-    recipe.write_text(RECIPE.replace("steps: 150", "frozen: [fpn.], steps: 3").replace("steps: 30", "steps: 3"))
+    short = RECIPE.replace("steps: 150", "frozen: [fpn.], steps: 3").replace("steps: 30", "steps: 3")
+    recipe.write_text(f"{short}\nvalidation: [{{format: kitti, path: ., split: train}}]")
     script = tmp_path / "rank.py"
     script.write_text(
         "import os, pathlib, torch\n"

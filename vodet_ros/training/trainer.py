@@ -205,7 +205,8 @@ class Trainer:
         self.on_validation(scores)
 
     def _answers(self, weights: Weights, sources: tuple[SourceConfig, ...]) -> Answers:
-        engine = {"engine": "torch", "device": str(self._accelerator.device), "threads": self._threads.count}
+        device = str(self._accelerator.device).replace("cpu:0", "cpu")  # as Accelerate calls it under torchrun
+        engine = {"engine": "torch", "device": device, "threads": self._threads.count}
         with torch.random.fork_rng(devices=[]):
             return answers(weights, self._store.drives(*sources), self.config.ignore, **engine)
 
