@@ -76,7 +76,7 @@ def test_a_frame_id_that_stops_is_an_error_until_a_reset_but_a_renamed_one_is_no
     [
         ({"fast": range(0, 400, 100), "slow": range(0, 4000, 1000)}, "more than max_gap"),
         ({"about 2 Hz": [500 * number + 10 * (number % 2) for number in range(17)]}, "more than max_gap"),
-        ({"two clocks": [0, 9000, 100, 9100, 200]}, "its own frame_id"),
+        ({"two clocks": [50 * number + 9000 * (number % 2) for number in range(17)]}, "its own frame_id"),
     ],
 )
 def test_frames_that_keep_starting_afresh_are_warned_of(rig, small_model, stamps_ms, words):
@@ -85,6 +85,13 @@ def test_frames_that_keep_starting_afresh_are_warned_of(rig, small_model, stamps
         for frame_id, stamp_ms in zip(stamps_ms, stamps, strict=True):
             rig.ask(tiny(stamp_ms * MS, frame_id))
     rig.status(says(words), limit_s=10)
+
+
+def test_the_seam_of_a_loop_is_no_trouble(rig, small_model):
+    rig.connect(model=small_model)
+    for stamp_ms in (0, 100, 200, 3000, 6000, 0):
+        rig.ask(tiny(stamp_ms * MS))
+    assert "afresh" not in rig.status(lambda status: status["answered"] == 6)["message"]
 
 
 def test_a_camera_that_waits_too_long_for_its_turn_is_an_error(rig, small_model, monkeypatch):

@@ -77,7 +77,9 @@ class Camera:
                 raise
             found = step()  # bad depth must not cost the frame
             senses.refuse(error)
-        feed.restarts.note(next((cause for cause, count in restarts.items() if stream.counts[cause] > count), ""))
+        restart = next((cause for cause, count in restarts.items() if stream.counts[cause] > count), "")
+        feed.gaps.note(restart if restart == Event.GAP.value else "")
+        feed.jumps.note("" if restart == Event.GAP.value else restart)
         feed.remember(arrival.clock_ns)
         feed.answered_s, found = time.monotonic(), found.only(self.model.classes)
         if found.xyz is not None:

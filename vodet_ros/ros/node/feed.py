@@ -31,8 +31,8 @@ class Feed:
         # A camera that is blind, or has just been, would otherwise report a clear road for another second.
         if self.sight is not Sight.BLIND and time.monotonic() - self.blind_s > WINDOW_S:
             self.decode, self.check, self.sight = self._new_decoder(), SightCheck(), Sight.LIVE
-        self.restarts = Lapses(_RESTARTS_IN_A_ROW)
-        """The `Event` for which its frames start afresh."""
+        self.gaps, self.jumps = Lapses(_RESTARTS_IN_A_ROW), Lapses(_RESTARTS_IN_A_ROW)
+        """Its frames that start afresh after a gap; and those whose size changes or whose stamp goes back."""
         self.turns = 0
         """How often it has come back after another frame_id."""
         self.stale = False

@@ -23,13 +23,14 @@ from vodet_ros.ros.node.outputs import When
 from vodet_ros.ros.node.tally import WINDOW_S, Sample, kind_of, recent, stamp_rate
 from vodet_ros.ros.node.worker import Worker
 from vodet_ros.ros.transport import remedy_for_loss
-from vodet_ros.runtime.time_policy import Event
 
 SETTLE_S = 1.0
 """A subscriber may go without for this long, as it does while the other topics are being discovered."""
 _MAX_LEAD_S = 0.1
 _MAX_RATE_ERROR = 0.2
 _MAX_DELAY_S = 1.0
+_MAX_TRANSIT_S = 5.0
+"""A frame that seems to have taken longer to arrive is stamped by another clock."""
 _MIN_UNMASKED = 0.002
 _LATEST, _ENOUGH = 9, 4
 """What is usual is judged on the latest frames, once there are enough."""
@@ -138,19 +139,18 @@ class Health:
         run = _LATEST + len(self._camera.feeds) - 1  # cameras on one topic may share each stamp
         if len(arrivals) >= run and len({sample.stamp_ns for sample in arrivals[-run:]}) == 1:
             yield Trouble("The stamps do not advance, so nothing is tracked. Check the camera's clock.", log=False)
-        elif abs((rate := stamp_rate(arrivals)) - 1) > _MAX_RATE_ERROR:
+        elif (rate := stamp_rate(arrivals)) >= 0 and abs(rate - 1) > _MAX_RATE_ERROR:  # under 0, they have jumped back
             text = f"The stamps run at {rate:.2f} times the rate of the node's clock. {_SYNCHRONISE}"
             yield Trouble(text, log=False)
 
     def _of_pace(self, answers: list[Sample]) -> Iterator[Trouble]:
-        feeds, now_s = self._camera.feeds.values(), time.monotonic()
-        restarts = {feed.restarts.fault for feed in feeds if now_s - feed.answered_s < WINDOW_S} - {""}
-        if restarts - {Event.GAP.value}:
+        feeds = [feed for feed in self._camera.feeds.values() if time.monotonic() - feed.answered_s < WINDOW_S]
+        if any(feed.jumps.fault for feed in feeds):
             yield Trouble(
                 "the frames' size or stamps keep jumping, so each starts afresh, under new ids. If several cameras "
                 "share the topic, give each its own frame_id."
             )
-        if Event.GAP.value in restarts:
+        if any(feed.gaps.fault and not feed.jumps.fault for feed in feeds):
             yield Trouble(
                 f"frames are answered more than max_gap ({self._camera.model.detector.config.max_gap:g} s) apart, so "
                 "each starts afresh, under new ids. Raise max_gap or the camera's rate, or set a faster model."
@@ -197,7 +197,7 @@ class Health:
         starved = any(feed.answered_s - feed.forecast_s > SETTLE_S / 2 + tick_s for feed in feeds)
         if starved and len(answers) > 1 and answers[0].clock_ns == answers[-1].clock_ns:
             text = "no forecast: the node's clock stands still. Publish /clock, or turn use_sim_time off."
-        elif starved and age_s < 0:
+        elif starved and not 0 <= age_s <= _MAX_TRANSIT_S + median(sample.held_s for sample in answers):
             text = f"no forecast: the stamps are {_off(age_s)}. {_SYNCHRONISE}"
         elif starved or (len(answers) >= _ENOUGH and age_s + pause_s > max_gap + tick_s):
             text = (
