@@ -10,12 +10,11 @@ from ament_index_python.packages import get_package_share_directory
 from ament_index_python.resources import has_resource
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
-from launch.conditions import IfCondition
 from launch.logging import get_logger
 from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 
-from vodet_ros.ros.parameter_files import image_topics, parameter_files
+from vodet_ros.ros.parameter_files import image_topics, parameter_files, sections_for
 from vodet_ros.ros.parameters import LAUNCH_ARGUMENTS, PARAMETERS, misspelt, output_prefixes
 
 ARGUMENTS = {name: f"{row.description} (if empty: {row.default})" for name, row in PARAMETERS.items()}
@@ -59,7 +58,9 @@ def start(context: LaunchContext, before: dict[str, Any]) -> list[Node]:
 
 def nodes(context: LaunchContext, given: dict[str, str], included: bool) -> list[Node]:
     def is_true(name: str) -> bool:
-        return IfCondition(given.get(name, "false")).evaluate(context)
+        if (word := given.get(name, "false").strip().lower()) not in ("true", "1", "false", "0"):
+            raise RuntimeError(f"{name}: expected true or false, got {given[name]!r}.")
+        return word in ("true", "1")
 
     config = Path(get_package_share_directory("vodet_ros"), "config")
     common = {"namespace": given.get("namespace"), "output": "screen"}
@@ -75,13 +76,14 @@ def nodes(context: LaunchContext, given: dict[str, str], included: bool) -> list
         actions.append(Node(executable="vodet", arguments=["play", path, *options], **ours))
     if "use_sim_time" in given:
         given["use_sim_time"] = str(is_true("use_sim_time")).lower()
-    files = parameter_files(given, config)
+    files, pushed = parameter_files(given, config), context.launch_configurations.get("ros_namespace", "")
+    node = str(PurePosixPath("/", pushed, given.get("namespace", ""), "vodet"))
+    if "params_file" in given and not sections_for(files[0], node):
+        get_logger("vodet").warning(f"{files[0]} sets nothing for {node}. Put its parameters under that name, or /**.")
     if is_true("rviz"):
         if not has_resource("packages", "rviz2"):
             raise RuntimeError("rviz: RViz is not installed. Install ros-$ROS_DISTRO-rviz2, or leave rviz:=true out.")
-        pushed = context.launch_configurations.get("ros_namespace", "")
-        name = PurePosixPath("/", pushed, given.get("namespace", ""), "vodet")
-        first = output_prefixes(image_topics(files, str(name)) or [""])[0]
+        first = output_prefixes(image_topics(files, node) or [""])[0]
         shown = ("detections", "debug_image", "markers", "obstacles")
         actions.append(
             Node(

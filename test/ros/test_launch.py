@@ -106,6 +106,21 @@ def test_a_wrong_name_gets_one_warning_with_the_right_one(file, model):
 
 
 @needs_launch
+@pytest.mark.parametrize(("namespace", "warned"), [("front", True), ("/", False)])
+def test_a_parameters_file_for_another_node_is_warned_of(tmp_path, namespace, warned):
+    (tmp_path / "mine.yaml").write_text("vodet:\n  ros__parameters: {model: kitti-fast}\n")
+    log, _ = rehearse(*LAUNCH, f"params_file:={tmp_path}/mine.yaml", f"namespace:={namespace}")
+    assert ("sets nothing for" in log) == warned
+
+
+@needs_launch
+def test_a_switch_that_is_neither_true_nor_false_is_named():
+    done = subprocess.run([*LAUNCH, "source:=a", "loop:=yes"], capture_output=True, text=True, timeout=60)
+    assert done.returncode
+    assert "loop: expected true or false" in done.stdout + done.stderr
+
+
+@needs_launch
 def test_rviz_that_is_not_installed_is_one_clear_error():
     if has_resource("packages", "rviz2"):
         pytest.skip("RViz is installed")

@@ -39,19 +39,26 @@ def _as_yaml(name: str, value: str) -> str:
 
 def image_topics(files: list[Path], node: str) -> list[str]:
     """The cameras that those files give to the node of that full name."""
-    import yaml
-
     topics: Any = PARAMETERS["image_topic"].default
     for path in files:
-        try:
-            tree = yaml.load(path.read_bytes(), yaml.BaseLoader)
-        except yaml.YAMLError:  # the node says what is wrong with it
-            continue
-        for name, values in _sections(tree):
-            pattern = re.escape(name).replace(r"/\*\*", r"(/\w+)*").replace(r"\*", r"\w+")
-            if re.fullmatch(pattern, node):
-                topics = values.get("image_topic", topics)
+        for values in sections_for(path, node):
+            topics = values.get("image_topic", topics)
     return split(topics) if isinstance(topics, str) else topics
+
+
+def sections_for(path: Path, node: str) -> list[dict[str, Any]]:
+    """The parameters under each of a file's keys that fits the node of that full name."""
+    import yaml
+
+    try:
+        tree = yaml.load(path.read_bytes(), yaml.BaseLoader)
+    except yaml.YAMLError:  # the node says what is wrong with it
+        return [{}]
+    return [values for name, values in _sections(tree) if re.fullmatch(_pattern(name), node)]
+
+
+def _pattern(name: str) -> str:
+    return re.escape(name).replace(r"/\*\*", r"(/\w+)*").replace(r"\*", r"\w+")
 
 
 def _sections(tree: Any, name: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
