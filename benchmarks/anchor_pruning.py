@@ -16,6 +16,7 @@ import numpy as np
 from tables import row
 
 from vodet_ros import Detector
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.core.anchors import unpruned
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.resize import fit
@@ -90,4 +91,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with plain_exit():
+        main()

@@ -21,6 +21,7 @@ from tempfile import TemporaryDirectory
 import cv2
 
 from vodet_ros import open_source
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.core.config import ModelConfig, parse
 from vodet_ros.core.errors import VodetError
 from vodet_ros.core.yaml_file import read_yaml
@@ -157,7 +158,5 @@ def _version(library: str) -> str:
 
 
 if __name__ == "__main__":
-    try:
+    with plain_exit():
         sys.exit(main())
-    except VodetError as error:
-        sys.exit(str(error))

@@ -12,6 +12,7 @@ import numpy as np
 from tables import by_class, row, scores, unwarped
 
 from vodet_ros import Detector, open_source
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.datasets.kitti import read_kitti
 from vodet_ros.datasets.labelled import Drives
 from vodet_ros.evaluation.run import SCORE_THRESHOLD, Results
@@ -56,4 +57,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with plain_exit():
+        main()

@@ -13,6 +13,7 @@ from ablation import RECIPE
 from tables import by_class, gain, row, scores
 
 from vodet_ros import Detector
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.datasets.kitti import read_kitti
 from vodet_ros.evaluation.run import SCORE_THRESHOLD, detect_drives
 from vodet_ros.evaluation.trial import Trial
@@ -57,4 +58,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with plain_exit():
+        main()

@@ -14,6 +14,7 @@ from tables import row, unwarped
 from track_ids import MATCH_IOU, read_sequences, sequence_of
 
 from vodet_ros import Detections, Detector
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 from vodet_ros.datasets.kitti import FRAME_NS, read_kitti
@@ -106,4 +107,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with plain_exit():
+        main()

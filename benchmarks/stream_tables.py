@@ -13,6 +13,7 @@ import numpy as np
 from tables import by_class, gain, row, scores, spread, unwarped
 
 from vodet_ros import Detections, Detector
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.core.arrays import Array
 from vodet_ros.datasets.kitti import FRAME_NS, read_kitti
 from vodet_ros.datasets.labelled import Drives
@@ -89,4 +90,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with plain_exit():
+        main()

@@ -14,6 +14,7 @@ import motmetrics
 import numpy as np
 
 from vodet_ros import Detections, Detector
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.text import read_rows
@@ -98,4 +99,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with plain_exit():
+        main()

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from rich.progress import track
 
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.text import read_rows
@@ -86,4 +87,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with plain_exit():
+        main()

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from rich.progress import track
 
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array, Rgb
 from vodet_ros.core.files import atomic
@@ -65,4 +66,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with plain_exit():
+        main()

@@ -13,21 +13,21 @@ _NODE_GRACE_S = 1.2
 
 
 def vodet() -> None:
-    with _plain_exit(), _prompt_stop() if sys.argv[1:2] in (["node"], ["play"]) else _interruptible():
+    with plain_exit(), _prompt_stop() if sys.argv[1:2] in (["node"], ["play"]) else _interruptible():
         from vodet_ros.cli.app import app
 
         app(prog_name="vodet")
 
 
 def detector() -> None:
-    with _plain_exit(), _prompt_stop():
+    with plain_exit(), _prompt_stop():
         from vodet_ros.ros.node.detector_node import run_node
 
         run_node(sys.argv[1:])
 
 
 @contextmanager
-def _plain_exit() -> Iterator[None]:
+def plain_exit() -> Iterator[None]:
     try:
         yield
     except (VodetError, OSError, ModuleNotFoundError) as error:
@@ -59,6 +59,7 @@ def _prompt_stop() -> Iterator[None]:
     try:
         yield
     finally:
+        _on_signals(signal.SIG_IGN)  # on its way out, Python would put back the action that kills
         if deadline.is_alive():
             os._exit(0)  # it has cleaned up, and unloading torch would take another second
 

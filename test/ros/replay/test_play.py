@@ -57,6 +57,15 @@ def test_a_converted_bag_gets_the_answers_of_vodet_detect(rig, street_bag):
     assert (playing.wait(60), infos[0].p[0]) == (0, 700)
 
 
+def test_into_follows_the_nodes_camera_info_topic_and_ends_quietly(rig, small_model, street_bag):
+    infos = []
+    rig.node.create_subscription(CameraInfo, "calibration", infos.append, 100)
+    rig.start_node(model=small_model, camera_info_topic="calibration")
+    playing = play_into(rig, street_bag[0], "--rate", 4)
+    rig.wait(lambda: infos and "Published" in rig.log)
+    assert (f"Image on {rig.namespace}/image" in rig.stop(playing), playing.returncode) == (True, 0)
+
+
 @pytest.mark.skipif(
     not (importlib.util.find_spec("rosbag2_py") and shutil.which("ros2")), reason="needs ROS 2's rosbag2, sourced"
 )

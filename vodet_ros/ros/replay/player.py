@@ -71,15 +71,19 @@ def play(
         raise _no_images(recording, unplayed)
     with ros_context(arguments, sends_images=True):
         node = Node("vodet_play")
+        elsewhere: dict[str, str] = {}
         if into:
-            names = _route(recording, _await_image_topics(node, into))
+            cameras, elsewhere = _await_topics(node, into)
+            names = _route(recording, cameras)
         publishers: dict[str, Any] = {}
         zenoh = "zenoh" in get_rmw_implementation_identifier()
         # When its link is busy, rmw_zenoh drops the messages of any publisher that does not keep all.
         qos = QoSProfile(history=HistoryPolicy.KEEP_ALL if zenoh else HistoryPolicy.KEEP_LAST, depth=_DEPTH)
         for own, name in names.items():
             publishers[own] = images = node.create_publisher(_CLASSES[recording.types[own]], name, qos)
-            publishers[info_topic(own)] = node.create_publisher(CameraInfo, info_topic(images.topic_name), qos)
+            beside = info_topic(images.topic_name)
+            publishers[info_topic(own)] = node.create_publisher(CameraInfo, elsewhere.get(beside, beside), qos)
+            node.get_logger().info(f"Publishing {images.msg_type.__name__} on {images.topic_name}.")
         ticks = node.create_publisher(Clock, "/clock", 10) if clock else None
         while into and not all(publishers[own].get_subscription_count() for own in names):
             time.sleep(_POLL_S)
@@ -121,20 +125,24 @@ def _no_images(recording: Recording, topics: Sequence[str]) -> DataError:
     )
 
 
-def _await_image_topics(node: Node, subscriber: str) -> list[str]:
-    """Wait until the node of that name subscribes to images, and return the topics."""
+def _await_topics(node: Node, subscriber: str) -> tuple[list[str], dict[str, str]]:
+    """Wait until the node of that name subscribes to images. Return their topics, and where it takes the CameraInfo
+    that it does not take beside them. The graph can tell that of one camera only."""
     wanted = PurePosixPath(node.get_namespace(), subscriber)
     node.get_logger().info(f"Waiting for {wanted} to subscribe to images.")
 
-    def topics() -> list[str]:
-        return sorted(
+    def topics(*types: str) -> set[str]:
+        return {
             topic
             for topic, _ in node.get_topic_names_and_types()
             for info in node.get_subscriptions_info_by_topic(topic)
-            if info.topic_type in IMAGE_TYPES and PurePosixPath(info.node_namespace, info.node_name) == wanted
-        )
+            if info.topic_type in types and PurePosixPath(info.node_namespace, info.node_name) == wanted
+        }
 
-    while not topics():
+    while not topics(*IMAGE_TYPES):
         time.sleep(_POLL_S)
     time.sleep(SETTLE_S)  # for its other cameras
-    return topics()
+    cameras, taken = sorted(topics(*IMAGE_TYPES)), topics(CAMERA_INFO)
+    usual = set(map(info_topic, cameras))
+    others = taken - usual
+    return cameras, dict.fromkeys(usual - taken, *others) if len(others) == 1 else {}
