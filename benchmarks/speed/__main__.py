@@ -2,7 +2,7 @@
 
     python benchmarks/speed 2011_09_26_drive_0001_sync --plot speed.png
 
-It needs ultralytics and openvino, and times yolo_ros too if its workspace is sourced. The parts are:
+It needs ultralytics and openvino, and times yolo_ros 4 or 5 too if its workspace is sourced. The parts are:
 
     steps   our step against the peer's network
     busy    the default threads against fixed numbers, on an idle machine and with one core taken

@@ -16,6 +16,8 @@ from vodet_ros.runtime.engines.openvino import import_openvino
 NETWORKS = {"yolo11n": (384, 1248), "yolo26n": (224, 640)}
 IN_OUR_NODE = {"yolo11n-dynamic": "dynamic=True", "yolo11n-640": "imgsz=640"}
 """yolo_ros's network, as two exports. The first has yolo_ros's input, and the second pads that to a square."""
+_IN_YOLO_ROS_5 = {"640x224": (224, 640), "640x640": (640, 640)}
+"""Its input is the file's: what yolo_ros 4 makes of a KITTI frame, and its default."""
 _EVERY_CORE = (
     "import os, runpy, sys; cores = os.cpu_count(); os.cpu_count = lambda: cores + 1; "
     "sys.argv.pop(0); runpy.run_path(sys.argv[0], run_name='__main__')"
@@ -27,10 +29,13 @@ def prepare(folder: Path) -> None:
     """Writes the ONNX graphs, and yolo11n.pt unless it is there, with Ultralytics kept off the network."""
     folder.mkdir(parents=True, exist_ok=True)
     os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(folder)}
-    export = "os.rename(YOLO('{}').export(format='onnx', simplify=False, {}), '{}.onnx')".format
     makers = {"yolo11n.pt": "YOLO('yolo11n.yaml').save('yolo11n.pt')"}
-    makers |= {f"{name}.onnx": export("yolo11n.pt", options, name) for name, options in IN_OUR_NODE.items()}
-    makers |= {f"{name}.onnx": export(f"{name}.yaml", f"imgsz={size}", name) for name, size in NETWORKS.items()}
+    makers |= {f"{name}.onnx": _export("yolo11n.pt", options, name) for name, options in IN_OUR_NODE.items()}
+    for name, size in _IN_YOLO_ROS_5.items():  # as its guide exports them
+        stem = f"yolo11n-{name}"
+        makers[f"{stem}.onnx"] = _export("yolo11n.pt", f"imgsz={size}, opset=12", stem, simplify=True)
+    # Last, as each export of yolo11n.pt passes through yolo11n.onnx.
+    makers |= {f"{name}.onnx": _export(f"{name}.yaml", f"imgsz={size}", name) for name, size in NETWORKS.items()}
     if all((folder / name).exists() for name in makers):
         return
     lines = ["import os", "from ultralytics import YOLO, settings", "settings.update(sync=False)", *makers.values()]
@@ -42,6 +47,10 @@ def prepare(folder: Path) -> None:
     )
     if run.returncode:
         sys.exit(f"{run.stderr}\nThe peer's networks were not made. It needs: pip install ultralytics")
+
+
+def _export(model: str, options: str, stem: str, simplify: bool = False) -> str:
+    return f"os.rename(YOLO('{model}').export(format='onnx', simplify={simplify}, {options}), '{stem}.onnx')"
 
 
 def network(graph: Path, threads: int) -> dict[str, Side]:
@@ -78,6 +87,17 @@ def yolo_ros_commands(folder: Path) -> dict[str, list[str]]:
     found = [path for prefix in prefixes if (path := Path(prefix, "lib/yolo_ros/yolo_node")).is_file()]
     if not found:
         return {}
-    parameters = (f"model:={folder / 'yolo11n.pt'}", "device:=cpu", "image_reliability:=1", "imgsz_height:=480")
-    command = [str(found[0]), "--ros-args", *(word for parameter in parameters for word in ("-p", parameter))]
+    node = found[0]
+    if node.read_bytes().startswith(b"\x7fELF"):  # C++ from version 5 on, which takes every core by itself
+        settings = ("model_type:=Detect", "provider:=cpu", "image_topic:=image_raw")
+        files = {f"yolo_ros 5 at {name}": folder / f"yolo11n-{name}.onnx" for name in _IN_YOLO_ROS_5}
+        commands = {side: _command(node, file, *settings) for side, file in files.items()}
+        side = next(iter(commands))  # on shared cores, one thread can be the faster
+        return commands | {f"{side} on one thread": [*commands[side], "-p", "n_threads:=1"]}
+    command = _command(node, folder / "yolo11n.pt", "imgsz_height:=480")
     return {"yolo_ros": command, "yolo_ros on every core": [sys.executable, "-c", _EVERY_CORE, *command]}
+
+
+def _command(node: Path, model: Path, *settings: str) -> list[str]:
+    parameters = (f"model:={model}", "device:=cpu", "image_reliability:=1", *settings)
+    return [str(node), "--ros-args", *(word for parameter in parameters for word in ("-p", parameter))]
