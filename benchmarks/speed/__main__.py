@@ -7,7 +7,7 @@ It needs ultralytics and openvino, and times yolo_ros 4 or 5 too if its workspac
     steps   our step against the peer's network
     busy    the default threads against fixed numbers, on an idle machine and with one core taken
     detect  vodet detect, through a bag and against yolo predict
-    nodes   camera to subscriber, start and memory, on raw KITTI frames: our node (kitti, YOLO11n) and yolo_ros
+    nodes   camera to subscriber, start and memory, on raw KITTI frames: our node with several models, and yolo_ros
     sizes   the same for other sizes and for JPEG, and four cameras against one
 """
 

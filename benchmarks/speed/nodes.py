@@ -24,6 +24,7 @@ from vodet_ros import Detector
 from vodet_ros.ros.context import ros_context
 
 OURS, IDLE, STEP = "ours", "idle", "step"
+_OTHER_MODELS = ("kitti-fast", *peers.IN_OUR_NODE)
 _DETECTOR = [sys.executable, "-c", "from vodet_ros.cli.entry import detector; detector()", "--ros-args"]
 _IDLE_NODE = ["env", "MALLOC_MMAP_THRESHOLD_=33554432", "MALLOC_TRIM_THRESHOLD_=268435456", sys.executable]
 """glibc would have a node that keeps nothing fault its pages in again at each frame, which would flatter ours."""
@@ -35,7 +36,7 @@ class Trials:
     def __init__(self, rig: Rig, cases: dict[str, Case], folder: Path, start_peers: bool) -> None:
         self._rig, self._cases = rig, cases
         self._peer_commands = peers.yolo_ros_commands(folder) if start_peers else {}
-        self._onnx_files = {name: folder / f"{name}.onnx" for name in peers.IN_OUR_NODE}
+        self._models = {name: folder / f"{name}.onnx" if name in peers.IN_OUR_NODE else name for name in _OTHER_MODELS}
         self._detector = Detector.load(device="cpu")  # which also leaves the graph in the cache
         self._images = {name: [_message(case, each) for each in case.payloads()] for name, case in cases.items()}
         self.running: dict[str, Link] = {}
@@ -56,7 +57,7 @@ class Trials:
             IDLE: [*_IDLE_NODE, str(Path(__file__).with_name("idle_node.py")), kind.__name__, "--ros-args"],
         }
         if not jpeg:
-            commands |= {name: [*commands[OURS], "-p", f"model:={path}"] for name, path in self._onnx_files.items()}
+            commands |= {name: [*commands[OURS], "-p", f"model:={model}"] for name, model in self._models.items()}
         links, pids = {} if jpeg else dict(self.running), {}
         with ExitStack() as nodes:
             for side, command in (commands if jpeg else commands | self._peer_commands).items():
@@ -131,7 +132,7 @@ def compare(cases: dict[str, Case], folder: Path, repeats: int, yolo_topics: lis
 
 def _report(trials: Trials) -> list[Ratio]:
     kitti = trials.delays_ms[KITTI]
-    rivals = [side for side in kitti if side not in (OURS, IDLE, STEP, *peers.IN_OUR_NODE)]
+    rivals = [side for side in kitti if side not in (OURS, IDLE, STEP, *_OTHER_MODELS)]
     figures: dict[str, dict[str, float]] = {
         "Camera to subscriber, median, ms": {side: median(samples) for side, samples in kitti.items()},
         "Camera to subscriber, p99, ms": {side: float(np.percentile(samples, 99)) for side, samples in kitti.items()},
@@ -147,7 +148,7 @@ def _report(trials: Trials) -> list[Ratio]:
     table([f"{len(kitti[OURS])} raw KITTI frames", "`kitti`", *(f"{side} (ours / it)" for side in rivals)], rows)
 
     ms = {side: median(samples) for side, samples in kitti.items()}
-    rows = [[name, ms[name], *(f"{ms[name] / ms[side]:.2f}" for side in rivals)] for name in peers.IN_OUR_NODE]
+    rows = [[name, ms[name], *(f"{ms[name] / ms[side]:.2f}" for side in rivals)] for name in _OTHER_MODELS]
     table(["In our node", "Camera to subscriber, median, ms", *(f"Ours / {side}" for side in rivals)], rows)
 
     for side, launches_s in trials.start_s.items():

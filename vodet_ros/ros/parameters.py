@@ -57,12 +57,12 @@ _OTHER_NAMES = {
     "image_reliability": "reliability",
     "target_frame": "world_frame",
     "enable": "autostart",
-    "half": "engine",
     "iou": "nms_iou",
-    "weights": "model",
     "yolo_encoding": "encoding",
     **dict.fromkeys(("threshold", "conf", "confidence"), "score_threshold"),
-    **dict.fromkeys(("imgsz", "imgsz_height", "imgsz_width"), "pixels"),
+    **dict.fromkeys(("half", "provider", "trt_fp16_enable"), "engine"),
+    **dict.fromkeys(("weights", "model_path", "model_repo", "model_filename"), "model"),
+    **dict.fromkeys(("imgsz", "imgsz_height", "imgsz_width", "img_height", "img_width"), "pixels"),
     **dict.fromkeys(("image", "topic", "camera_topic"), "image_topic"),
 }
 """What yolo_ros and Ultralytics call our parameters."""
