@@ -14,9 +14,11 @@ import cv2
 import numpy as np
 
 from vodet_ros import Detections, Detector
+from vodet_ros.cli.entry import plain_exit
 from vodet_ros.core import boxes
 from vodet_ros.core.arrays import Array
 from vodet_ros.core.camera import CameraModel
+from vodet_ros.core.errors import DataError
 from vodet_ros.core.text import read_rows
 from vodet_ros.datasets.kitti import FRAME_NS, read_kitti
 from vodet_ros.datasets.labelled import LabelledFrame
@@ -39,7 +41,7 @@ def summary(values: list[float]) -> str:
 def scans(data: Path, drive: Path) -> list[tuple[LabelledFrame, Array]]:
     """The labelled frames that have a scan, and its points in the left colour camera's frame."""
     found = []
-    for frame in (read_kitti(data, "train") | read_kitti(data, "val"))[drive.name]:
+    for frame in (read_kitti(data, "train") | read_kitti(data, "val")).get(drive.name, []):
         if (path := drive / "velodyne_points" / "data" / f"{frame.stamp_ns // FRAME_NS:010d}.bin").exists():
             rows = read_rows(data / "training" / "calib" / f"{frame.path.stem}.txt")
             calibration = {words[0]: np.array(words[1:], float).reshape(3, -1) for _, words in rows}
@@ -47,6 +49,8 @@ def scans(data: Path, drive: Path) -> list[tuple[LabelledFrame, Array]]:
             shift = pose[:, 3] + np.linalg.solve(projection[:, :3], projection[:, 3])
             points = np.fromfile(path, np.float32).reshape(-1, 4)[:, :3] @ pose[:, :3].T + shift
             found.append((frame, points.astype(np.float32)))
+    if not found:
+        raise DataError(f"{drive}: no frame has both a scan in velodyne_points and labels in {data}.")
     return found
 
 
@@ -130,5 +134,8 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, default=Path("data/kitti"))
     parser.add_argument("--threads", default="auto")
     ARGUMENTS = parser.parse_args()
+    if ARGUMENTS.check != "crop" and not ARGUMENTS.source:
+        parser.error(f"{ARGUMENTS.check} needs a source.")
     model = ARGUMENTS.model or ("aerial" if ARGUMENTS.check == "flight" else "kitti")
-    CHECKS[ARGUMENTS.check](Detector.load(model, threads=ARGUMENTS.threads), ARGUMENTS.data, ARGUMENTS.source)
+    with plain_exit():
+        CHECKS[ARGUMENTS.check](Detector.load(model, threads=ARGUMENTS.threads), ARGUMENTS.data, ARGUMENTS.source)
