@@ -27,7 +27,7 @@ test: lint
 	$(PYTEST) $(PARALLEL)
 
 soak: setup
-	VODET_SOAK=1 $(PYTEST) -s test/ros/node/test_soak.py test/media/test_encodings.py
+	VODET_SOAK=1 $(PYTEST) -rP --show-capture=stdout test/ros/node/test_soak.py test/media/test_encodings.py
 
 gpu-check:
 	@$(SETUP)
