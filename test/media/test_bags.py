@@ -95,7 +95,7 @@ def test_any_whole_mcap_is_read_and_only_a_damaged_one_is_called_so(tmp_path, op
     store = ROS1 if options.get("encoding") == "ros1" else ROS2
     path = mcap_file(tmp_path / "a.mcap", [grey(number, 7 * number, store=store) for number in range(3)], **options)
     assert (open_recording(path).counts, read(path)) == ({"/cam": 3}, THREE_READ)
-    with pytest.raises(DataError, match="cut short or damaged"):
+    with pytest.raises(DataError, match=r"cut short or damaged \(it has no end"):
         read(cut(path))
 
 

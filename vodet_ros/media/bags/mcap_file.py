@@ -1,5 +1,6 @@
 """An MCAP file from any writer. Chunks, indexes and the summary are all optional."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import BinaryIO
@@ -7,6 +8,7 @@ from typing import BinaryIO
 from mcap import records
 from mcap.reader import NonSeekingReader, SeekingReader
 from mcap.summary import Summary
+from mcap.writer import MCAP0_MAGIC
 
 from vodet_ros.media.bags.channel import Channel, Stored
 
@@ -16,6 +18,9 @@ Row = tuple[records.Schema | None, records.Channel, records.Message]
 class McapFile:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream, self._reader = stream, SeekingReader(stream, validate_crcs=True)
+        stream.seek(-len(MCAP0_MAGIC), os.SEEK_END)
+        if stream.read() != MCAP0_MAGIC:  # the library would take the last pixels for a footer
+            raise EOFError("it has no end, as when its recorder is killed")
         summary = self._reader.get_summary() or Summary()
         counts = _counts(summary)
         self._indexed = bool(counts and summary.chunk_indexes)

@@ -90,7 +90,7 @@ def _contents(path: Path, files: list[Path]) -> tuple[list[Path], list[Channel]]
     if (metadata := path / "metadata.yaml").is_file():
         listed, channels = read_metadata(metadata)
         if unlisted := [file.name for file in files if not {file, Path(f"{file}.zstd")} & {*listed}]:
-            _log.warning("%s: does not list %s, which is left out.", metadata, ", ".join(unlisted))
+            _log.warning("%s: leaves out %s. Remove it to read every file.", metadata, ", ".join(unlisted))
         files = listed
         if any(file.suffix.lower() == ".zstd" for file in files):
             return files, channels

@@ -22,8 +22,8 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SQLITE_PAGE = 512
 """The smallest, in bytes. Every other is a multiple."""
 _RECOVERY = {
-    ".mcap": "`mcap recover FILE -o recovered.mcap`",
-    ".db3": "`sqlite3 FILE .recover | sqlite3 recovered.db3`",
+    ".mcap": "`mcap recover FILE -o recovered.mcap`, or `ros2 bag convert`",
+    ".db3": "`sqlite3 FILE .recover | sqlite3 recovered.db3` (not by Debian 12's sqlite3, which cannot)",
     ".zstd": "`zstd -d -c FILE`, and then the recovery tool of its format",
     ".bag": "ROS 1's `rosbag reindex FILE`",
 }
@@ -86,7 +86,8 @@ def opened(file: Path) -> Iterator[McapFile | RosbagsFile]:
 def damaged(file: Path, cause: str) -> DataError:
     return DataError(
         f"{file}: is cut short or damaged ({' '.join(cause.split()).rstrip('.')}). "
-        f"Copy it again, or recover what is there with {_RECOVERY[file.suffix.lower()]}."
+        f"Copy it again, or recover what is there with {_RECOVERY[file.suffix.lower()]}. "
+        "If it is a part of a split bag, put the result in its place, or move it and any metadata.yaml out."
     )
 
 

@@ -192,18 +192,19 @@ class Health:
             return
         max_gap, tick_s = self._camera.model.detector.config.max_gap, 1 / self._forecast_rate
         age_s = median(sample.age_s for sample in answers)
+        transit_s = median(sample.age_s - sample.held_s for sample in answers)
         pause_s = median([b.stamp_ns - a.stamp_ns for a, b in pairwise(answers)] or [0]) / 1e9
         feeds = self._live_feeds().values()
         starved = any(feed.answered_s - feed.forecast_s > SETTLE_S / 2 + tick_s for feed in feeds)
         if starved and len(answers) > 1 and answers[0].clock_ns == answers[-1].clock_ns:
             text = "no forecast: the node's clock stands still. Publish /clock, or turn use_sim_time off."
-        elif starved and not 0 <= age_s <= _MAX_TRANSIT_S + median(sample.held_s for sample in answers):
+        elif starved and (age_s < 0 or transit_s > _MAX_TRANSIT_S):
             text = f"no forecast: the stamps are {_off(age_s)}. {_SYNCHRONISE}"
         elif starved or (len(answers) >= _ENOUGH and age_s + pause_s > max_gap + tick_s):
             text = (
                 f"no forecast, or one with gaps: it reaches only max_gap ({max_gap:g} s) past a stamp, but frames are "
-                f"answered {pause_s:.2f} s apart, with stamps {_off(age_s)}. Raise max_gap. {_SYNCHRONISE}"
-            )
+                f"answered {pause_s:.2f} s apart, with stamps {_off(age_s)}. Raise max_gap, or set a faster model."
+            ) + f" {_SYNCHRONISE}" * (transit_s > max_gap / 2)
         else:
             return
         yield Trouble(text, after_s=SETTLE_S + tick_s)

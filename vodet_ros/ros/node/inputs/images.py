@@ -94,8 +94,9 @@ class ImageSubscription(Subscription):
             return self.complaint
         if self._publisher_ids and self._last_frame_s < self._new_publisher_s - _DISCOVERY_S:
             return (
-                "a publisher is matched, but no frame has come from it. If it is sending, the transport is not "
-                "getting through: run both as the same user, and containers with --ipc=host and --network=host."
+                "a publisher is matched, but no frame has come from it. Unless it is paused or waits to start, the "
+                "transport is not getting through: run both as the same user, and containers with --ipc=host and "
+                "--network=host."
             )
         others = sorted(
             name
