@@ -151,6 +151,13 @@ def test_separate_bags_in_a_folder_are_not_joined(tmp_path):
         read(tmp_path)
 
 
+def test_a_converted_drive_of_several_cameras_is_read_by_its_left_colour_one(tmp_path):
+    cameras = [
+        (f"/kitti/camera_{name}_left/image_raw", 5, grey(level, 4)) for name, level in (("gray", 1), ("color", 9))
+    ]
+    assert read(bag(tmp_path / "a", cameras)) == [(9, 4, 5)]
+
+
 def test_several_image_topics_or_none_are_listed(tmp_path):
     note = ROS2.types["std_msgs/msg/String"]("hello")
     two = bag(tmp_path / "two", [*THREE, ("/rear/compressed", 5, grey(9, 4, suffix=".png")), ("/note", 6, note)])

@@ -15,7 +15,7 @@ from vodet_ros.media.bags.metadata import read_metadata
 from vodet_ros.media.bags.storage import damaged, opened, unpacked_message
 from vodet_ros.media.bags.typestore import typestore
 from vodet_ros.media.compressed_image import VIDEO_REFUSAL
-from vodet_ros.media.recording import Recording
+from vodet_ros.media.recording import DEFAULT_TOPIC, Recording
 from vodet_ros.media.records import CAMERA_INFO, IMAGE_TYPES, Record, Records, info_topic
 
 _log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Bag(Recording):
         counts: Counter[str] = Counter()
         for channel in images:
             counts[channel.topic] += channel.messages
-        super().__init__(path, dict(counts))
+        super().__init__(path, dict(counts), DEFAULT_TOPIC)
         self.types = {channel.topic: channel.type for channel in images}
 
     def everything(self) -> Generator[Record, None, None]:

@@ -1,5 +1,6 @@
 """Opening one file of a bag."""
 
+import re
 import shutil
 import sys
 from collections.abc import Collection, Iterator
@@ -22,7 +23,7 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SQLITE_PAGE = 512
 """The smallest, in bytes. Every other is a multiple."""
 _RECOVERY = {
-    ".mcap": "`mcap recover FILE -o recovered.mcap`, or `ros2 bag convert`",
+    ".mcap": "`mcap recover FILE -o recovered.mcap`, or `ros2 bag convert` (see docs/recordings.md)",
     ".db3": "`sqlite3 FILE .recover | sqlite3 recovered.db3` (not by Debian 12's sqlite3, which cannot)",
     ".zstd": "`zstd -d -c FILE`, and then the recovery tool of its format",
     ".bag": "ROS 1's `rosbag reindex FILE`",
@@ -84,10 +85,12 @@ def opened(file: Path) -> Iterator[McapFile | RosbagsFile]:
 
 
 def damaged(file: Path, cause: str) -> DataError:
+    split = re.search(r"_[1-9]\d*\.(db3|mcap)", file.name)
     return DataError(
         f"{file}: is cut short or damaged ({' '.join(cause.split()).rstrip('.')}). "
-        f"Copy it again, or recover what is there with {_RECOVERY[file.suffix.lower()]}. "
-        "If it is a part of a split bag, put the result in its place, or move it and any metadata.yaml out."
+        f"Copy it again, or recover what is there with {_RECOVERY[file.suffix.lower()]}."
+        + " In a split bag, put the result in this part's place, or move the part and any metadata.yaml out."
+        * bool(split)
     )
 
 
