@@ -14,7 +14,7 @@ from launch.logging import get_logger
 from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 
-from vodet_ros.ros.parameter_files import image_topics, parameter_files, sections_for
+from vodet_ros.ros.parameter_files import image_topics, misses, parameter_files
 from vodet_ros.ros.parameters import LAUNCH_ARGUMENTS, PARAMETERS, misspelt, output_prefixes
 
 ARGUMENTS = {name: f"{row.description} (if empty: {row.default})" for name, row in PARAMETERS.items()}
@@ -78,8 +78,8 @@ def nodes(context: LaunchContext, given: dict[str, str], included: bool) -> list
         given["use_sim_time"] = str(is_true("use_sim_time")).lower()
     files, pushed = parameter_files(given, config), context.launch_configurations.get("ros_namespace", "")
     node = str(PurePosixPath("/", pushed, given.get("namespace", ""), "vodet"))
-    if "params_file" in given and not sections_for(files[0], node):
-        get_logger("vodet").warning(f"{files[0]} sets nothing for {node}. Put its parameters under that name, or /**.")
+    if "params_file" in given and misses(files[0], node):
+        get_logger("vodet").warning(f"{files[0]} has no section for {node}. Key its parameters by that name, or /**.")
     if is_true("rviz"):
         if not has_resource("packages", "rviz2"):
             raise RuntimeError("rviz: RViz is not installed. Install ros-$ROS_DISTRO-rviz2, or leave rviz:=true out.")

@@ -16,7 +16,7 @@ from vision_msgs.msg import Detection2DArray
 
 from vodet_ros.media.video import write_video
 from vodet_ros.ros.messages import read_detections, to_ns
-from vodet_ros.ros.parameter_files import image_topics, parameter_files
+from vodet_ros.ros.parameter_files import image_topics, misses, parameter_files
 from vodet_ros.ros.parameters import PARAMETERS
 
 ROOT = Path(__file__).parents[2]
@@ -110,7 +110,7 @@ def test_a_wrong_name_gets_one_warning_with_the_right_one(file, model):
 def test_a_parameters_file_for_another_node_is_warned_of(tmp_path, namespace, warned):
     (tmp_path / "mine.yaml").write_text("vodet:\n  ros__parameters: {model: kitti-fast}\n")
     log, _ = rehearse(*LAUNCH, f"params_file:={tmp_path}/mine.yaml", f"namespace:={namespace}")
-    assert ("sets nothing for" in log) == warned
+    assert ("has no section for" in log) == warned
 
 
 @needs_launch
@@ -187,6 +187,15 @@ def test_the_cameras_are_those_of_the_nodes_own_section(tmp_path, text, topics):
     assert image_topics([tmp_path / "mine.yaml"], "/car/vodet") == topics
     both = parameter_files({"params_file": f"{tmp_path}/mine.yaml", "image_topic": "c,d"}, ROOT / "config")
     assert image_topics(both, "/car/vodet") == ["c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "missed"),
+    [(["/**"], False), (["/**", "vodet"], True), (["/car/vodet", "/van/vodet"], False), (["planner"], True)],
+)
+def test_a_file_misses_a_node_that_has_no_section_in_it(tmp_path, keys, missed):
+    (tmp_path / "mine.yaml").write_text("".join(f"{key}: {{ros__parameters: {{threads: 1}}}}\n" for key in keys))
+    assert misses(tmp_path / "mine.yaml", "/car/vodet") == missed
 
 
 def test_the_rviz_layout_shows_the_picture_and_the_objects():

@@ -17,12 +17,12 @@ class HubFile:
     filename: str = "model.safetensors"
 
     def read(self) -> bytes:
-        from huggingface_hub import try_to_load_from_cache
+        from huggingface_hub import constants, try_to_load_from_cache
 
         path = try_to_load_from_cache(self.repository, self.filename, revision=self.revision)
         remedy = "Run `vodet download voc` while online, or use the model voc-fast or kitti, which need no download."
         if not isinstance(path, str):
-            raise WeightsError(f"The backbone {self.repository} is not on this machine. {remedy}")
+            raise WeightsError(f"The backbone {self.repository} is not in {constants.HF_HUB_CACHE}. {remedy}")
         if not self._fits(content := Path(path).read_bytes()):
             raise WeightsError(f"{path}: the backbone does not match its checksum. {remedy}")
         return content

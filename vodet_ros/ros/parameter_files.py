@@ -41,24 +41,31 @@ def image_topics(files: list[Path], node: str) -> list[str]:
     """The cameras that those files give to the node of that full name."""
     topics: Any = PARAMETERS["image_topic"].default
     for path in files:
-        for values in sections_for(path, node):
-            topics = values.get("image_topic", topics)
+        for name, values in _read(path) or ():
+            if _fits(name, node):
+                topics = values.get("image_topic", topics)
     return split(topics) if isinstance(topics, str) else topics
 
 
-def sections_for(path: Path, node: str) -> list[dict[str, Any]]:
-    """The parameters under each of a file's keys that fits the node of that full name."""
+def misses(path: Path, node: str) -> bool:
+    """Whether the node of that full name fits none of a file's keys, or none of those that are meant for a detector."""
+    if (sections := _read(path)) is None:
+        return False
+    names = [name for name, _ in sections]
+    return not any(_fits(name, node) for name in [name for name in names if name.endswith("/vodet")] or names)
+
+
+def _read(path: Path) -> list[tuple[str, dict[str, Any]]] | None:
     import yaml
 
     try:
-        tree = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        return list(_sections(yaml.load(path.read_bytes(), yaml.BaseLoader)))
     except yaml.YAMLError:  # the node says what is wrong with it
-        return [{}]
-    return [values for name, values in _sections(tree) if re.fullmatch(_pattern(name), node)]
+        return None
 
 
-def _pattern(name: str) -> str:
-    return re.escape(name).replace(r"/\*\*", r"(/\w+)*").replace(r"\*", r"\w+")
+def _fits(name: str, node: str) -> bool:
+    return bool(re.fullmatch(re.escape(name).replace(r"/\*\*", r"(/\w+)*").replace(r"\*", r"\w+"), node))
 
 
 def _sections(tree: Any, name: str = "") -> Iterator[tuple[str, dict[str, Any]]]:

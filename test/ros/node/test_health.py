@@ -77,6 +77,7 @@ def test_a_frame_id_that_stops_is_an_error_until_a_reset_but_a_renamed_one_is_no
         ({"fast": range(0, 400, 100), "slow": range(0, 4000, 1000)}, "more than max_gap"),
         ({"about 2 Hz": [500 * number + 10 * (number % 2) for number in range(17)]}, "more than max_gap"),
         ({"two clocks": [50 * number + 9000 * (number % 2) for number in range(17)]}, "its own frame_id"),
+        ({"three clocks": [33 * number + 9000 * (number % 3) for number in range(17)]}, "its own frame_id"),
     ],
 )
 def test_frames_that_keep_starting_afresh_are_warned_of(rig, small_model, stamps_ms, words):

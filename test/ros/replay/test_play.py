@@ -2,6 +2,8 @@
 
 import importlib.util
 import shutil
+import signal
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -63,7 +65,10 @@ def test_into_follows_the_nodes_camera_info_topic_and_ends_quietly(rig, small_mo
     rig.start_node(model=small_model, camera_info_topic="calibration")
     playing = play_into(rig, street_bag[0], "--rate", 4)
     rig.wait(lambda: infos and "Published" in rig.log)
-    assert (f"Image on {rig.namespace}/image" in rig.stop(playing), playing.returncode) == (True, 0)
+    while playing.poll() is None:
+        playing.send_signal(signal.SIGINT)
+        time.sleep(0.005)
+    assert (f"Image on {rig.namespace}/image" in rig.log, playing.returncode) == (True, 0)
 
 
 @pytest.mark.skipif(

@@ -14,6 +14,8 @@ from vodet_ros.runtime.stream import Stream
 _MAX_SCENES = 32
 _MAX_LEAD_NS = 10**9
 _RESTARTS_IN_A_ROW = 3
+_MIN_JUMPS = 0.2
+"""A share of the frames. Four cameras that take turns under one frame_id go back in time once in four."""
 
 
 class Feed:
@@ -31,7 +33,7 @@ class Feed:
         # A camera that is blind, or has just been, would otherwise report a clear road for another second.
         if self.sight is not Sight.BLIND and time.monotonic() - self.blind_s > WINDOW_S:
             self.decode, self.check, self.sight = self._new_decoder(), SightCheck(), Sight.LIVE
-        self.gaps, self.jumps = Lapses(_RESTARTS_IN_A_ROW), Lapses(_RESTARTS_IN_A_ROW)
+        self.gaps, self.jumps = Lapses(_RESTARTS_IN_A_ROW), Lapses(_RESTARTS_IN_A_ROW, _MIN_JUMPS)
         """Its frames that start afresh after a gap; and those whose size changes or whose stamp goes back."""
         self.turns = 0
         """How often it has come back after another frame_id."""

@@ -34,7 +34,7 @@ _MAX_TRANSIT_S = 5.0
 _MIN_UNMASKED = 0.002
 _LATEST, _ENOUGH = 9, 4
 """What is usual is judged on the latest frames, once there are enough."""
-_SYNCHRONISE = "Synchronise the camera; for a replay, use --clock and use_sim_time."
+_SYNCHRONISE = "Synchronise the camera; for a replay, use --clock and use_sim_time, at a rate that the node can follow."
 _log = logging.getLogger(__name__)
 
 
@@ -97,8 +97,8 @@ class Health:
         if building := self._camera.model.detector.building:
             yield Trouble(f"{building} Nothing is published until then.")
         elif self._worker.busy_s() > PATIENCE_S:
-            text = "Frames arrive, but none is answered: the engine hangs. Restart the node, or set a faster model."
-            yield Trouble(text, logging.ERROR)
+            text = "Frames arrive, but none is answered: the model is too slow here, or the engine hangs."
+            yield Trouble(f"{text} Set a faster model, or restart the node.", logging.ERROR)
         elif self._tally.bad_since_s < now_s - PATIENCE_S and recent(self._tally.arrivals):
             yield Trouble("Frames arrive, but none is answered.", logging.ERROR, log=False)
         elif self._tally.bad_since_s == math.inf and self._unseen_s(now_s) > PATIENCE_S:

@@ -3,14 +3,14 @@
 from collections import deque
 from itertools import pairwise
 
-_LATEST, _MIN_LAPSES, _MIN_SHARE = 24, 3, 0.4
+_LATEST, _MIN_LAPSES = 24, 3
 
 
 class Lapses:
     """One thread notes, and any may ask."""
 
-    def __init__(self, in_a_row: int = 1) -> None:
-        self._in_a_row = in_a_row
+    def __init__(self, in_a_row: int = 1, min_share: float = 0.4) -> None:
+        self._in_a_row, self._min_share = in_a_row, min_share
         self._latest: deque[str] = deque([""] * in_a_row, maxlen=_LATEST)
 
     def note(self, fault: str) -> None:
@@ -26,5 +26,5 @@ class Lapses:
         """That of the last frames `in_a_row`, or one that keeps coming back and spoils much."""
         latest = list(self._latest.copy())
         faults, lapses = list(filter(None, latest)), sum(bool(b and not a) for a, b in pairwise(latest))
-        recurs = lapses >= _MIN_LAPSES and len(faults) >= _MIN_SHARE * len(latest)
+        recurs = lapses >= _MIN_LAPSES and len(faults) >= self._min_share * len(latest)
         return faults[-1] if recurs or all(latest[-self._in_a_row :]) else ""

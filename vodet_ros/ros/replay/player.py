@@ -82,8 +82,9 @@ def play(
         for own, name in names.items():
             publishers[own] = images = node.create_publisher(_CLASSES[recording.types[own]], name, qos)
             beside = info_topic(images.topic_name)
-            publishers[info_topic(own)] = node.create_publisher(CameraInfo, elsewhere.get(beside, beside), qos)
-            node.get_logger().info(f"Publishing {images.msg_type.__name__} on {images.topic_name}.")
+            publishers[info_topic(own)] = infos = node.create_publisher(CameraInfo, elsewhere.get(beside, beside), qos)
+            kind = images.msg_type.__name__
+            node.get_logger().info(f"Publishing {kind} on {images.topic_name}, and CameraInfo on {infos.topic_name}.")
         ticks = node.create_publisher(Clock, "/clock", 10) if clock else None
         while into and not all(publishers[own].get_subscription_count() for own in names):
             time.sleep(_POLL_S)

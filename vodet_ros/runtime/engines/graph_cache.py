@@ -38,7 +38,7 @@ def _cached(weights: Weights) -> bytes:
             if path.stem == f"{key}-{graph_hash(graph := path.read_bytes())}":
                 return graph
 
-    _log.info("Preparing an ONNX graph of %s. This takes a few seconds, once.", weights.origin)
+    _log.info("Preparing an ONNX graph of %s. This takes up to half a minute, once.", weights.origin)
     graph = _export(weights)
     try:
         with atomic(folder / f"{key}-{graph_hash(graph)}.onnx") as partial:
