@@ -15,6 +15,22 @@ def test_it_finds_onnx_runtimes_boxes(street):
     assert Agreement.of(ours, theirs).passes
 
 
+@pytest.mark.slow
+def test_a_signal_is_survived_after_two_detectors_are_freed():
+    script = """
+import gc, os, signal, numpy, vodet_ros
+signal.signal(signal.SIGUSR1, lambda *_: None)
+detectors = [vodet_ros.Detector.load("kitti", engine="openvino") for _ in range(2)]
+for index in range(2):
+    detectors[index].stream().step(numpy.zeros((64, 64, 3), numpy.uint8), 0)
+while detectors:
+    del detectors[0]
+    gc.collect()
+os.kill(os.getpid(), signal.SIGUSR1)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 def test_its_telemetry_is_never_loaded():
     script = (
         "import sys; from vodet_ros.runtime.engines.openvino import import_openvino; import_openvino();"

@@ -21,12 +21,19 @@ def import_openvino() -> ModuleType:
     return importlib.import_module("openvino")
 
 
+@functools.cache
+def _core(openvino: ModuleType) -> Any:
+    """One for the life of the process. Each core's CPU plugin puts in a signal stack of its own, and cores that are
+    freed out of order leave a freed one in place, on which the next signal is a segmentation fault."""
+    return openvino.Core()
+
+
 class OpenVinoEngine:
     name = "openvino"
 
     def __init__(self, model: Model, device: str, threads: Threads) -> None:
-        self.device, self._core, self._graph = device, import_openvino().Core(), onnx_graph(model)
-        self._core.set_property("CPU", {"INFERENCE_NUM_THREADS": threads.most, "ENABLE_CPU_PINNING": False})
+        self.device, self._core, self._graph = device, _core(import_openvino()), onnx_graph(model)
+        self._settings = {"INFERENCE_NUM_THREADS": threads.most, "ENABLE_CPU_PINNING": False}
         self._compiled = functools.lru_cache(MAX_SIZES)(self._compile)
 
     def run(self, image: Array, state: Array, dt_s: Array, flow: Array) -> tuple[Array, Array, Array]:
@@ -37,4 +44,4 @@ class OpenVinoEngine:
     def _compile(self, *shapes: tuple[int, ...]) -> Any:
         model = self._core.read_model(self._graph)
         model.reshape(named_inputs([port.any_name for port in model.inputs], shapes))
-        return self._core.compile_model(model, "CPU")
+        return self._core.compile_model(model, "CPU", self._settings)
